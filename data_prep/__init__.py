@@ -1,0 +1,1 @@
+"""From faces as they lie on disk to WebDataset shards."""

@@ -1,0 +1,1 @@
+"""Metrics, their judges, the report and the promotion rule."""

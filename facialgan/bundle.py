@@ -1,0 +1,81 @@
+"""A bundle is a trained model as evaluation, the editor and serving load it: `model.safetensors` and `model.json`."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import nn
+
+from facialgan.checksums import sha256_of
+from facialgan.config.model import ModelConfig
+from facialgan.errors import InputError
+from facialgan.networks import Generator, MappingNetwork, Segmenter, StyleEncoder
+
+FORMAT_VERSION = 1
+WEIGHTS, DESCRIPTION = "model.safetensors", "model.json"
+
+
+class Bundle(nn.Module):
+    """G, F and E, the segmenter if there is one, the names of the domains, and where it all came from."""
+
+    def __init__(
+        self,
+        config: ModelConfig,
+        domains: Sequence[str],
+        segmenter: Segmenter | None = None,
+        provenance: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__()
+        self.config, self.domains, self.provenance = config, tuple(domains), dict(provenance or {})
+        self.generator = Generator(config)
+        self.mapping_network = MappingNetwork(config, len(domains))
+        self.style_encoder = StyleEncoder(config, len(domains))
+        self.segmenter = segmenter
+
+    def save(self, folder: Path) -> None:
+        """The description is written last and holds the weights' checksum, so half a bundle never loads."""
+        folder.mkdir(parents=True, exist_ok=True)
+        save_file({key: value.cpu().contiguous() for key, value in self.state_dict().items()}, folder / WEIGHTS)
+        description = {
+            "format_version": FORMAT_VERSION,
+            "model": asdict(self.config),
+            "domains": self.domains,
+            "segmenter": self.segmenter and {"size": self.segmenter.size, "width": self.segmenter.width},
+            "sha256": sha256_of(folder / WEIGHTS),
+            "provenance": self.provenance,
+        }
+        (folder / DESCRIPTION).write_text(json.dumps(description, indent=2))
+
+    @classmethod
+    def load(cls, folder: str | Path) -> "Bundle":
+        """Frozen, in eval mode, on the CPU."""
+        folder = Path(folder)
+        description = describe(folder)
+        try:
+            if sha256_of(folder / WEIGHTS) != description["sha256"]:
+                raise ValueError(f"{WEIGHTS} does not match its checksum")
+            domains, shape = description["domains"], description["segmenter"]
+            with torch.device("meta"):
+                segmenter = Segmenter(shape["size"], shape["width"], len(domains)) if shape else None
+                bundle = cls(ModelConfig(**description["model"]), domains, segmenter, description["provenance"])
+            bundle.load_state_dict(load_file(folder / WEIGHTS), assign=True)
+        except (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
+            raise InputError(f"The model in {folder} is damaged: {error}") from error
+        return bundle.eval().requires_grad_(False)
+
+
+def describe(folder: Path) -> dict[str, Any]:
+    """A bundle's `model.json`. Its `sha256` identifies the weights."""
+    try:
+        description = json.loads((folder / DESCRIPTION).read_bytes())
+        newer = description["format_version"] > FORMAT_VERSION
+    except (OSError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{folder} is not a model bundle: it has no readable {DESCRIPTION}.") from error
+    if newer:
+        raise InputError(f"The model in {folder} was written by a newer FacialGAN. Upgrade to open it.")
+    return description

@@ -1,0 +1,1 @@
+"""Config says what is computed."""

@@ -1,0 +1,63 @@
+"""How the networks are trained."""
+
+from dataclasses import dataclass
+
+from facialgan.errors import InputError
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Supervised training, for the segmenter and the judges. It ends at the first of its limits."""
+
+    epochs: float = 50
+    batch: int = 32
+    learning_rate: float = 1e-2
+    anneal: bool = True  # warm the rate up, then take it down to zero; otherwise it is constant
+    steps: int | None = None
+    minutes: float | None = None
+
+    def __post_init__(self) -> None:
+        require_positive(self, "epochs", "batch", "learning_rate", "steps", "minutes")
+
+
+@dataclass(frozen=True)
+class TrainingConfig:
+    """GAN training. It ends at the first of `steps` and `minutes`. The defaults are the published recipe."""
+
+    steps: int | None = None  # with neither limit: `default_steps`
+    minutes: float | None = None
+    default_steps: int = 200_000
+    batch: int = 8  # over all workers together
+    learning_rate: float = 1e-4
+    mapping_learning_rate: float = 1e-6
+    weight_decay: float = 1e-4
+    ema: float = 0.999
+    alternate_guides: bool = False  # one D and one G update per iteration, latent and reference in turn; else both
+    published_edits: bool = True  # one borrowed part per iteration and fixed loss windows; else all the editor allows
+    r1_every: int = 1  # iterations
+    r1_weight: float = 1.0
+    style_weight: float = 1.0
+    diversity_weight: float = 1.0  # at the start; it falls linearly to zero
+    cycle_weight: float = 1.0
+    segmentation_weight: float = 2.0
+    precision: str = "auto"  # or bf16, or fp32
+    previews: int = 10  # sample grids and cheap evaluations over the whole run
+    checkpoint_minutes: float = 5.0
+    keep_checkpoints: int = 2
+
+    def __post_init__(self) -> None:
+        require_positive(self, "steps", "minutes", "default_steps", "batch", "learning_rate", "r1_every")
+        require_positive(self, "previews", "checkpoint_minutes", "keep_checkpoints")
+        if not 0 <= self.ema < 1:
+            raise InputError(f"ema is {self.ema}; it must be at least 0 and less than 1.")
+
+    @property
+    def step_limit(self) -> int | None:
+        return self.steps if self.steps or self.minutes else self.default_steps
+
+
+def require_positive(section: object, *names: str) -> None:
+    for name in names:
+        value = getattr(section, name)
+        if value is not None and not 0 < value < float("inf"):
+            raise InputError(f"{name} is {value}; it must be a number above zero.")

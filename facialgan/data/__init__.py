@@ -1,0 +1,1 @@
+"""Reading shards, and drawing training batches from them."""

@@ -1,0 +1,9 @@
+"""Errors that are meant for the user: the command line prints their message and no traceback."""
+
+
+class FacialGANError(Exception):
+    """A failure whose message says all that there is to say."""
+
+
+class InputError(FacialGANError, ValueError):
+    """A file, option or setting cannot be used. The message names it, and the cause."""

@@ -1,0 +1,79 @@
+"""Changes of shape on one label map. Training, evaluation and editing all go through these.
+
+Each returns a new map. What a part leaves becomes skin. A part grows over skin and background but never over another
+part, so an edit of one part changes no other.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from facialgan.labels import BACKGROUND, EYES, MOUTH, SKIN
+
+Labels = NDArray[np.uint8]
+Shape = NDArray[np.bool_]
+
+SCALE_RANGE = (0.5, 1.6)  # what the editor offers and training covers
+SHIFT_RANGE = (-0.04, 0.04)  # likewise, as a share of the frame
+SMILE_RANGE = (-1.0, 1.0)
+
+
+def redraw(labels: Labels, part: int, shape: Shape) -> Labels:
+    """Give `part` a new shape, such as that of another face's."""
+    result = np.where(labels == part, SKIN, labels).astype(np.uint8)
+    result[shape & ((result == SKIN) | (result == BACKGROUND))] = part
+    return result
+
+
+def transform(labels: Labels, part: int, scale: float = 1.0, shift: tuple[float, float] = (0.0, 0.0)) -> Labels:
+    """Scale `part` about its own centre (each eye about its own), then move it right and down by shares of the frame."""
+    height, width = labels.shape
+    whole = labels == part
+    result = np.zeros_like(whole)
+    if scale > 0:
+        for piece in _sides(whole) if part == EYES else [whole]:
+            result |= _warp(piece, scale, scale, 0.0, (shift[0] * width, shift[1] * height))
+    return redraw(labels, part, result)
+
+
+def smile(labels: Labels, amount: float) -> Labels:
+    """Widen and open the mouth and lift its corners. 1 makes a broad smile of a neutral mouth; -1 undoes about that."""
+    return redraw(labels, MOUTH, _warp(labels == MOUTH, 1.25**amount, 1.2**amount, 0.3 * amount, (0.0, 0.0)))
+
+
+def overlap(a: Shape, b: Shape) -> float:
+    """The shared area over the sum of both areas: 0.5 for equal shapes, 0 if either is empty."""
+    return int((a & b).sum()) / max(int(a.sum() + b.sum()), 1)
+
+
+def _sides(shape: Shape) -> list[Shape]:
+    """The left and the right eye, parted at the widest gap between their columns; one piece if there is no gap."""
+    columns = np.flatnonzero(shape.any(0))
+    gaps = np.diff(columns)
+    if not (gaps > 1).any():
+        return [shape]
+    left = np.arange(shape.shape[1]) <= columns[gaps.argmax()]
+    return [shape & left, shape & ~left]
+
+
+def _warp(shape: Shape, wider: float, taller: float, bend: float, shift: tuple[float, float]) -> Shape:
+    """Stretch a shape about its centroid, lift its ends by `bend` half-widths, and move it by `shift` pixels."""
+    result = np.zeros_like(shape)
+    rows, columns = np.nonzero(shape)
+    if not len(rows):
+        return result
+    centre_y, centre_x = rows.mean(), columns.mean()
+    half_width = (np.abs(columns - centre_x).max() + 1) * wider
+    half_height = (np.abs(rows - centre_y).max() + 1) * taller + abs(bend) * half_width
+    new_y, new_x = centre_y + shift[1], centre_x + shift[0]
+    y, x = np.meshgrid(
+        _span(new_y, half_height, shape.shape[0]), _span(new_x, half_width, shape.shape[1]), indexing="ij"
+    )
+    lift = bend * half_width * (((x - new_x) / half_width) ** 2 - 0.25)  # 0.25 keeps an oval's centroid in place
+    origin = [centre_y + (y + lift - new_y) / taller, centre_x + (x - new_x) / wider]
+    result[y, x] = ndimage.map_coordinates(shape, origin, output=np.float32, order=1, mode="grid-constant") >= 0.5
+    return result
+
+
+def _span(centre: float, half: float, limit: int) -> NDArray[np.intp]:
+    return np.arange(max(int(centre - half), 0), min(int(centre + half) + 2, limit))

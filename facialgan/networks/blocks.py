@@ -1,0 +1,110 @@
+"""Layers with the published parameters and mathematics, computed more cheaply."""
+
+import math
+from itertools import pairwise
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from facialgan.config.model import ModelConfig
+
+SLOPE = 0.2
+
+
+def he_initialise(network: nn.Module) -> None:
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d | nn.Linear):
+            nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+            if layer.bias is not None:
+                nn.init.zeros_(layer.bias)
+
+
+def select_domain(per_domain: Tensor, domain: Tensor) -> Tensor:
+    """(N, domains, ...) to (N, ...). Every head is computed, so that each gets a gradient on every DDP rank."""
+    return per_domain[torch.arange(domain.shape[0], device=domain.device), domain]
+
+
+def _sum_of_shifts(kernel: Tensor) -> Tensor:
+    """A 3x3 kernel convolved with a 2x2 box of ones."""
+    rows = F.pad(kernel, (0, 0, 0, 1)) + F.pad(kernel, (0, 0, 1, 0))
+    return F.pad(rows, (0, 1)) + F.pad(rows, (1, 0))
+
+
+class HalvingConv(nn.Conv2d):
+    """A 3x3 convolution then 2x2 average pooling, as one 4x4 convolution of stride 2: 2.25 times less work."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.conv2d(x, _sum_of_shifts(self.weight * 0.25), self.bias, stride=2, padding=1)
+
+
+class DoublingConv(nn.Conv2d):
+    """Nearest upsampling then a 3x3 convolution, as one transposed 4x4 convolution: 2.25 times less work."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        kernel = _sum_of_shifts(self.weight.flip(2, 3)).transpose(0, 1)
+        return F.conv_transpose2d(x, kernel, self.bias, stride=2, padding=1)
+
+
+class InstanceNorm(nn.GroupNorm):
+    """Instance normalisation by way of groups of one channel, which unlike torch's own keeps channels last."""
+
+    def __init__(self, channels: int, affine: bool = True) -> None:
+        super().__init__(channels, channels, affine=affine)
+
+
+class AdaIN(nn.Module):
+    """Instance normalisation whose gain and shift come from the style."""
+
+    def __init__(self, channels: int, style: int) -> None:
+        super().__init__()
+        self.norm = InstanceNorm(channels, affine=False)
+        self.fc = nn.Linear(style, 2 * channels)
+
+    def forward(self, x: Tensor, style: Tensor) -> Tensor:
+        gain, shift = self.fc(style)[..., None, None].chunk(2, 1)
+        return torch.addcmul(shift, self.norm(x), 1 + gain)
+
+
+class DownBlock(nn.Module):
+    """A pre-activation residual block."""
+
+    def __init__(self, inputs: int, outputs: int, halve: bool, normalise: bool) -> None:
+        super().__init__()
+        self.halve = halve
+        self.norm1, self.norm2 = (InstanceNorm(inputs) if normalise else nn.Identity() for _ in range(2))
+        self.conv1 = (HalvingConv if halve else nn.Conv2d)(inputs, inputs, 3, padding=1)
+        self.conv2 = nn.Conv2d(inputs, outputs, 3, padding=1)
+        self.conv1x1 = nn.Conv2d(inputs, outputs, 1, bias=False) if inputs != outputs else nn.Identity()
+
+    def forward(self, x: Tensor) -> Tensor:
+        h = self.conv1(F.leaky_relu(self.norm1(x), SLOPE))
+        h = self.conv2(F.leaky_relu(self.norm2(h), SLOPE))
+        return (h + self.conv1x1(F.avg_pool2d(x, 2) if self.halve else x)) * math.sqrt(0.5)
+
+
+class UpBlock(nn.Module):
+    """Two styled convolutions, with no shortcut."""
+
+    def __init__(self, inputs: int, outputs: int, style: int, double: bool) -> None:
+        super().__init__()
+        self.norm1, self.norm2 = AdaIN(inputs, style), AdaIN(outputs, style)
+        self.conv1 = (DoublingConv if double else nn.Conv2d)(inputs, outputs, 3, padding=1)
+        self.conv2 = nn.Conv2d(outputs, outputs, 3, padding=1)
+
+    def forward(self, x: Tensor, style: Tensor) -> Tensor:
+        x = self.conv1(F.leaky_relu(self.norm1(x, style), SLOPE, inplace=True))
+        return self.conv2(F.leaky_relu(self.norm2(x, style), SLOPE, inplace=True))
+
+
+def trunk(config: ModelConfig) -> tuple[nn.Sequential, int]:
+    """The layers that take an image to (N, C, 1, 1) in the discriminator and the style encoder, and that C."""
+    widths = config.widths(config.halvings(down_to=4))
+    layers = nn.Sequential(
+        nn.Conv2d(3, widths[0], 3, padding=1),
+        *(DownBlock(a, b, halve=True, normalise=False) for a, b in pairwise(widths)),
+        nn.LeakyReLU(SLOPE),
+        nn.Conv2d(widths[-1], widths[-1], 4),
+        nn.LeakyReLU(SLOPE),
+    )
+    return layers, widths[-1]

@@ -1,0 +1,79 @@
+"""The generator G."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from facialgan.config.model import ModelConfig
+from facialgan.networks.blocks import SLOPE, DownBlock, InstanceNorm, UpBlock, he_initialise
+from facialgan.tensors import FACE
+
+BOTTLENECK = 8  # pixels
+BOTTLENECK_BLOCKS = 2
+SKIP_SCALES = (2, 4, 8)  # source detail crosses to the decoder at these fractions of the size
+
+
+class Content(NamedTuple):
+    """All that the decoder takes from a face. It does not depend on the style, so one serves many styles."""
+
+    code: Tensor
+    details: tuple[Tensor, ...]  # high-pass features, coarsest first
+
+
+class Generator(nn.Module):
+    """G(x, s, m): the face x in style s, with the parts of mask m."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        halvings = config.halvings(down_to=BOTTLENECK)
+        widths = config.widths(halvings)
+        blocks = list(enumerate(pairwise(widths + widths[-1:] * BOTTLENECK_BLOCKS)))
+        self.mask_per_part = config.mask_per_part
+        self.skip_levels = [level for level in range(halvings) if 1 << level in SKIP_SCALES]
+        self.from_rgb = nn.Conv2d(6 if config.mask_per_part else 4, widths[0], 3, padding=1)
+        self.encode = nn.ModuleList(DownBlock(a, b, halve=i < halvings, normalise=True) for i, (a, b) in blocks)
+        self.decode = nn.ModuleList(UpBlock(b, a, config.style, double=i < halvings) for i, (a, b) in blocks[::-1])
+        self.to_rgb = nn.Sequential(InstanceNorm(widths[0]), nn.LeakyReLU(SLOPE), nn.Conv2d(widths[0], 3, 1))
+        he_initialise(self)
+
+    def forward(self, image: Tensor, style: Tensor, source: Tensor, target: Tensor, edited: Tensor) -> Tensor:
+        return self.render(self.content(image, source, target, edited), style)
+
+    def content(self, image: Tensor, source: Tensor, target: Tensor, edited: Tensor) -> Content:
+        """`source` and `target` are the masks before and after the edit; `edited` is (N, 3) bool, one flag per part."""
+        flags = edited[:, :, None, None].to(source.dtype)
+        parts = target[:, :FACE]
+        erased = (torch.maximum(source[:, :FACE], parts) * flags).amax(1, keepdim=True)
+        x = torch.cat([image * (1 - erased), parts if self.mask_per_part else parts.amax(1, keepdim=True)], 1)
+        x = self.from_rgb(x.contiguous(memory_format=torch.channels_last))
+        details = []
+        for level, block in enumerate(self.encode):
+            if level in self.skip_levels:
+                details.append(_high_pass(x * _gate(source, flags, x.shape[-1]).to(x.dtype)))
+            x = block(x)
+        return Content(x, tuple(details[::-1]))
+
+    def render(self, content: Content, style: Tensor) -> Tensor:
+        """The output is unbounded; clamp it to [-1, 1] for display."""
+        x, details = content.code, iter(content.details)
+        for level, block in zip(reversed(range(len(self.decode))), self.decode, strict=True):
+            x = block(x, style)
+            if level in self.skip_levels:
+                x = x + next(details)
+        return self.to_rgb(x)
+
+
+def _gate(source: Tensor, edited: Tensor, size: int) -> Tensor:
+    """Where source detail may pass: the unedited parts, and a rim inside the outline of the face."""
+    small = F.interpolate(source, size=size, mode="bilinear")
+    face = small[:, FACE:]
+    rim = face + F.max_pool2d(-face, 5, 1, 2)
+    return rim + (small[:, :FACE] * (1 - edited)).sum(1, keepdim=True) != 0
+
+
+def _high_pass(x: Tensor) -> Tensor:
+    """The 3x3 Laplacian with 8 at its centre."""
+    return 9 * (x - F.avg_pool2d(x, 3, 1, 1))

@@ -1,0 +1,28 @@
+"""Between stored pixels and labels, and what the networks take and give."""
+
+import torch
+from torch import Tensor
+
+from facialgan.labels import BACKGROUND, PARTS
+
+FACE = len(PARTS)  # the mask channel after the parts: the skin with the parts included
+
+
+def to_signal(pixels: Tensor) -> Tensor:
+    """(N, 3, H, W) uint8 to float32 in [-1, 1], channels last."""
+    return pixels.to(torch.float32, memory_format=torch.channels_last) / 127.5 - 1
+
+
+def to_pixels(image: Tensor) -> Tensor:
+    """The inverse of `to_signal`; it clamps."""
+    return ((image.float() + 1) * 127.5).round().clamp(0, 255).to(torch.uint8)
+
+
+def to_channels(labels: Tensor) -> Tensor:
+    """Label maps (N, H, W) to float32 masks (N, 4, H, W): eyes, mouth, nose, face."""
+    return torch.stack([*(labels == label for label in PARTS.values()), labels != BACKGROUND], 1).float()
+
+
+def edited_parts(source: Tensor, target: Tensor) -> Tensor:
+    """(N, 3) bool: the parts whose shape differs between two batches of masks."""
+    return (source[:, :FACE] != target[:, :FACE]).flatten(2).any(2)

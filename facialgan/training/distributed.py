@@ -1,0 +1,53 @@
+"""What several ranks need of each other. With one process, all of it does nothing."""
+
+from collections.abc import Iterable, Mapping
+
+import torch
+import torch.distributed as dist
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+
+class _Owner(nn.Module):
+    """Holds a network's parameters for DDP, and passes a loss through."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, loss: Tensor) -> Tensor:
+        return loss
+
+
+class Replicas:
+    """Averages gradients over the ranks with one torch DDP wrapper per network.
+
+    DDP reduces during the first backward pass after its wrapper's forward. Passing only the loss through the wrappers
+    leaves a step free to call the bare networks as often as it likes, and to share a pass between two updates.
+    """
+
+    def __init__(self, networks: Mapping[str, nn.Module], alone: bool = False) -> None:
+        joined = dist.is_initialized() and not alone
+        self.rank, self.world = (dist.get_rank(), dist.get_world_size()) if joined else (0, 1)
+        self._networks = networks
+        self._wrappers: dict[str, nn.Module] = {}
+        if joined:
+            self._host_group = dist.new_group(backend="gloo")
+            self._wrappers = {name: DistributedDataParallel(_Owner(net)) for name, net in networks.items()}
+
+    def backward(self, loss: Tensor, names: Iterable[str]) -> None:
+        """Compute the gradients of the named networks, and of no other. Each of their parameters must get one."""
+        parameters: list[Tensor] = []
+        for name in names:
+            parameters += self._networks[name].parameters()
+            if self._wrappers:
+                loss = self._wrappers[name](loss)
+        loss.backward(inputs=parameters)
+
+    def mean(self, values: list[float]) -> list[float]:
+        """Every rank gets the same answer, so it is safe to branch on."""
+        if not self._wrappers:
+            return values
+        total = torch.tensor(values, dtype=torch.float64)
+        dist.all_reduce(total, group=self._host_group)
+        return (total / self.world).tolist()

@@ -1,0 +1,41 @@
+"""Pretraining the segmenter."""
+
+from collections.abc import Mapping
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from facialgan.config.training import Schedule
+from facialgan.data.shards import FaceSet
+from facialgan.data.stream import Stream
+from facialgan.device import Compute
+from facialgan.networks import Segmenter
+from facialgan.tensors import to_channels, to_signal
+from facialgan.training.supervised import fit
+from facialgan.training.tracking import Tracker
+
+DOMAIN_WEIGHT = 0.2
+
+
+def train_segmenter(
+    faces: FaceSet, *, name: str, width: int, schedule: Schedule, seed: int, compute: Compute, tracker: Tracker
+) -> Segmenter:
+    torch.manual_seed(seed)
+    segmenter = Segmenter(faces.dataset.size, width, len(faces.dataset.domains))
+    stream = Stream(faces, seed, schedule.batch)
+
+    def losses(step: int) -> Mapping[str, Tensor]:
+        batch = stream.faces(step)
+        logits, domain = segmenter(to_signal(batch.image.to(compute.device)))
+        logits, masks = logits.float(), to_channels(batch.labels.to(compute.device))
+        # Dice weighs the small parts as much as the face, which cross-entropy alone is slow to do.
+        shared, both = (logits.sigmoid() * masks).sum((0, 2, 3)), (logits.sigmoid() + masks).sum((0, 2, 3))
+        return {
+            "pixels": F.binary_cross_entropy_with_logits(logits, masks),
+            "dice": (1 - (2 * shared + 1) / (both + 1)).mean(),
+            "domain": DOMAIN_WEIGHT * F.cross_entropy(domain.float(), batch.domain.to(compute.device)),
+        }
+
+    fit(segmenter, losses, name=name, faces=len(faces), schedule=schedule, compute=compute, tracker=tracker)
+    return segmenter

@@ -1,0 +1,1 @@
+"""The stages, the Prefect flow that chains them, and the command line."""

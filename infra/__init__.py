@@ -1,0 +1,1 @@
+"""Settings, local services, Ray, and MLflow tracking and registry."""

@@ -1,0 +1,35 @@
+"""Where things are, as opposed to what is computed. Read from the environment, and never logged."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A value of None selects the default model, or the embedded service."""
+
+    home: Path
+    storage: str
+    arcface: str | None = None
+    detector: str | None = None
+    prefect_url: str | None = field(default=None, repr=False)
+    mlflow_uri: str | None = field(default=None, repr=False)
+    ray_address: str | None = field(default=None, repr=False)
+
+    @classmethod
+    def from_environment(cls) -> "Settings":
+        def read(name: str) -> str | None:
+            return os.environ.get(name) or None
+
+        home = Path(read("FACIALGAN_HOME") or "~/.facialgan").expanduser().absolute()
+        storage = read("FACIALGAN_STORAGE") or str(home / "storage")
+        return cls(
+            home=home,
+            storage=storage.rstrip("/") if "://" in storage else str(Path(storage).expanduser().absolute()),
+            arcface=read("FACIALGAN_ARCFACE"),
+            detector=read("FACIALGAN_DETECTOR"),
+            prefect_url=read("PREFECT_API_URL"),
+            mlflow_uri=read("MLFLOW_TRACKING_URI"),
+            ray_address=read("RAY_ADDRESS"),
+        )

@@ -1,0 +1,29 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from infra.privacy import NO_TELEMETRY
+
+os.environ.update(NO_TELEMETRY)
+for name in ("PREFECT_API_URL", "MLFLOW_TRACKING_URI", "RAY_ADDRESS", "FACIALGAN_STORAGE"):
+    os.environ.pop(name, None)
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_home(tmp_path_factory):
+    """No test touches the developer's own runs and models."""
+    os.environ["FACIALGAN_HOME"] = str(tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Real faces and small face models, which cannot be part of the repository."""
+    folder = Path(os.environ.get("FACIALGAN_TEST_ASSETS", Path(__file__).parents[2] / "shared"))
+    if not (folder / "data").is_dir():
+        pytest.skip("real faces are not at hand: see docs/development.md")
+    return folder
