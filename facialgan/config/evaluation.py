@@ -1,0 +1,163 @@
+"""What is measured, by which judges, on how many faces. docs/evaluation.md defines each metric."""
+
+from dataclasses import dataclass, replace
+
+from facialgan.config.training import Schedule, require_positive
+from facialgan.errors import InputError
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """Which metrics to compute. One that is left out needs neither its download nor its judge."""
+
+    fid: bool = True  # FID and KID on torchvision's Inception v3, as in the paper
+    fid_tf: bool = True  # the same on the TensorFlow weights, which most other papers use
+    fid_dinov2: bool = True  # the same on DINOv2
+    lpips: bool = True
+    domain: bool = True
+    smile: bool = True
+    identity: bool = True
+    segmentation: bool = True
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Pretrained networks: each a local file, or `owner/repository:file` on the Hugging Face hub."""
+
+    inception: str = "timm/inception_v3.tv_in1k:model.safetensors"
+    inception_tf: str | None = None  # None: pytorch-fid's own download
+    dinov2: str = "facebook/dinov2-small:model.safetensors"
+    vgg: str = "timm/vgg16.tv_in1k:model.safetensors"
+    alex: str | None = None  # None: torchvision's own download
+
+
+@dataclass(frozen=True)
+class JudgeConfig:
+    """The networks that the pipeline trains in order to measure with them. The generator never meets them."""
+
+    seed: int = 7919
+    classifier: Schedule = Schedule(epochs=5, batch=64, learning_rate=5e-4)
+    classifier_start: str | None = "timm/resnet18.a1_in1k:model.safetensors"  # None: from scratch
+    classifier_size: int = 224
+    segmenter: Schedule = Schedule(epochs=20, learning_rate=5e-3)
+    segmenter_width: int = 24
+    train_embedder: bool = False  # learn the data's own identities instead of loading ArcFace: for drawn faces
+    embedder: Schedule = Schedule(epochs=20, batch=64, learning_rate=5e-3)
+
+    def __post_init__(self) -> None:
+        require_positive(self, "classifier_size", "segmenter_width")
+
+
+@dataclass(frozen=True)
+class EvaluationConfig:
+    """The defaults are the paper's protocol. A count of None means every face that there is."""
+
+    metrics: Metrics = Metrics()
+    weights: Weights = Weights()
+    judges: JudgeConfig = JudgeConfig()
+    sources: int | None = None  # Table 1: validation faces per domain
+    outputs: int = 10  # per source, direction and guide; LPIPS compares each pair of them
+    fid_outputs: int | None = None  # how many of those enter FID and KID
+    real_faces: int | None = None  # training faces per domain that FID and KID compare with
+    lpips_net: str = "alex"  # or vgg
+    dinov2_size: int = 224
+    edit_sources: int | None = None  # Tables 2 and 3: validation faces per domain
+    sweep_sources: int = 64  # per domain
+    probe_sources: int = 64  # per domain, during training
+    seed: int = 0
+    batch: int = 32  # images per forward pass; no result depends on it
+    precision: str = "auto"  # or bf16, or fp32
+
+    def __post_init__(self) -> None:
+        require_positive(self, "sources", "outputs", "fid_outputs", "real_faces", "edit_sources")
+        require_positive(self, "sweep_sources", "probe_sources", "dinov2_size", "batch")
+        if self.lpips_net not in ("alex", "vgg"):
+            raise InputError(f"evaluation.lpips_net is {self.lpips_net!r}; it must be alex or vgg.")
+        if self.metrics.lpips and self.outputs < 2:
+            raise InputError(
+                "evaluation.outputs must be at least 2: LPIPS compares a source's outputs with each other."
+            )
+        if self.dinov2_size % 14:
+            raise InputError(f"evaluation.dinov2_size is {self.dinov2_size}; it must be a multiple of 14.")
+
+    def fitted(self, minutes: float) -> "EvaluationConfig":
+        """Cap the judges' training at about an eighth of a GAN budget of so many minutes."""
+
+        def capped(schedule: Schedule, share: float) -> Schedule:
+            # Whole powers of two, so that similar budgets reuse the same judges and their scores stay comparable.
+            limit = share * (1 << max(round(minutes), 4).bit_length() - 1)
+            return replace(schedule, minutes=min(limit, schedule.minutes or limit))
+
+        judges = self.judges
+        return replace(
+            self,
+            judges=replace(
+                judges,
+                classifier=capped(judges.classifier, 0.1),
+                segmenter=capped(judges.segmenter, 0.125),
+                embedder=capped(judges.embedder, 0.05),
+            ),
+        )
+
+
+PAPER = EvaluationConfig()
+
+# Every network of this one is on the Hugging Face hub.
+FULL = EvaluationConfig(metrics=Metrics(fid_tf=False), lpips_net="vgg")
+
+SMALL = replace(
+    FULL,
+    judges=JudgeConfig(
+        classifier=Schedule(epochs=6, batch=32, learning_rate=1e-3, minutes=1.5),
+        classifier_size=64,
+        segmenter=Schedule(epochs=10, batch=16, learning_rate=1e-2, minutes=2.5),
+        segmenter_width=12,
+    ),
+    sources=250,
+    outputs=3,
+    fid_outputs=1,
+    real_faces=500,
+    dinov2_size=112,
+    edit_sources=250,
+    sweep_sources=16,
+    probe_sources=48,
+)
+
+DEMO = replace(
+    SMALL,
+    metrics=Metrics(fid_tf=False, fid_dinov2=False),
+    judges=JudgeConfig(
+        classifier=Schedule(steps=60, batch=32, learning_rate=1e-3, minutes=0.25),
+        classifier_size=32,
+        segmenter=Schedule(steps=250, batch=16, learning_rate=2e-2, minutes=0.35),
+        segmenter_width=8,
+        train_embedder=True,
+        embedder=Schedule(steps=200, batch=64, learning_rate=5e-3, minutes=0.15),
+    ),
+    sources=40,
+    real_faces=80,
+    edit_sources=64,
+    sweep_sources=8,
+    probe_sources=24,
+)
+
+# For tests of the pipeline: a few seconds, and nothing to download. Its scores mean little.
+OFFLINE = replace(
+    DEMO,
+    metrics=Metrics(fid=False, fid_tf=False, fid_dinov2=False, lpips=False),
+    judges=JudgeConfig(
+        classifier=Schedule(steps=2, batch=8, learning_rate=1e-3),
+        classifier_start=None,
+        classifier_size=32,
+        segmenter=Schedule(steps=2, batch=8),
+        segmenter_width=2,
+        train_embedder=True,
+        embedder=Schedule(steps=2, batch=8),
+    ),
+    sources=4,
+    outputs=2,
+    real_faces=8,
+    edit_sources=8,
+    sweep_sources=2,
+    probe_sources=4,
+)
