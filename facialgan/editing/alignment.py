@@ -47,7 +47,13 @@ def footprint(matrix: Matrix, box: tuple[int, int, int, int], photo: tuple[int, 
     return left, top, right, bottom
 
 
-def warp(pixels: np.ndarray, matrix: Matrix, size: tuple[int, int], interpolation: int = cv2.INTER_CUBIC) -> np.ndarray:
+def warp(
+    pixels: np.ndarray,
+    matrix: Matrix,
+    size: tuple[int, int],
+    interpolation: int = cv2.INTER_CUBIC,
+    border: int = cv2.BORDER_REFLECT,
+) -> np.ndarray:
     """OpenCV's warp, in our coordinates: its own put (0, 0) at the centre of the first pixel."""
     centred = np.column_stack([matrix[:, :2], matrix @ (0.5, 0.5, 1) - 0.5])
-    return cv2.warpAffine(pixels, centred, size, flags=interpolation, borderMode=cv2.BORDER_REFLECT)
+    return cv2.warpAffine(pixels, centred, size, flags=interpolation, borderMode=border)

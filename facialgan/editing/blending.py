@@ -1,0 +1,94 @@
+"""Putting the generator's crop back into the photo, at the photo's own resolution."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from scipy import ndimage
+
+from facialgan.editing.alignment import Matrix, footprint, warp
+from facialgan.labels import PARTS
+from facialgan.masks import Labels, Shape
+
+# As shares of the frame.
+MARGIN = 0.012  # around a reshaped part, all of it generated
+FEATHER = 0.03  # beyond that margin, fading to the photo
+EDGE_FEATHER = 0.08  # inside the edge of a restyled crop
+
+ROWS_AT_ONCE = 512  # bounds the memory that blending a large photo takes
+
+
+class Patch(NamedTuple):
+    """What to paste, in the frame of the crop."""
+
+    pixels: NDArray[np.uint8]  # (S, S, 3)
+    opacity: NDArray[np.float32] | None  # (S, S) in [0, 1]; None replaces the photo, which is itself the crop
+
+
+def restyled(generated: NDArray[np.uint8], aligned: bool) -> Patch:
+    """The whole crop, fading at its edge into whatever lies around it."""
+    if aligned:
+        return Patch(generated, None)
+    steps = np.arange(size := len(generated))
+    ramp = _ease((np.minimum(steps, steps[::-1]) - 1) / (EDGE_FEATHER * size))
+    return Patch(generated, np.outer(ramp, ramp))
+
+
+def reshaped(generated: NDArray[np.uint8], face: NDArray[np.uint8], source: Labels, target: Labels) -> Patch:
+    """The edited area alone, in the colours of the skin around it."""
+    size = len(generated)
+    area = edited_area(source, target)
+    if not area.any():
+        return Patch(generated, np.zeros(area.shape, np.float32))
+    distance = cv2.distanceTransform((~area).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE) / size
+    opacity = _ease(1 - (distance - MARGIN) / FEATHER)
+    # Even in the photo's own style the generator misses its tone. Measure by how much, and spread that inwards.
+    surround = (distance > MARGIN) & (distance < MARGIN + 2 * FEATHER)
+    correction = _spread(face.astype(np.float32) - generated, surround)
+    return Patch(np.clip(np.rint(generated + correction), 0, 255).astype(np.uint8), opacity)
+
+
+def edited_area(source: Labels, target: Labels) -> Shape:
+    """The old and new shapes of what changed. One eye can change without the other."""
+    area = np.zeros(source.shape, bool)
+    for part in PARTS.values():
+        before, after = source == part, target == part
+        if (changed := before != after).any():
+            pieces, _ = ndimage.label(before | after)
+            area |= np.isin(pieces, np.unique(pieces[changed]))
+    return area
+
+
+def paste(photo: Image.Image, matrix: Matrix, patch: Patch) -> Image.Image:
+    """A new picture. Wherever the patch is transparent it has exactly the photo's pixels."""
+    if patch.opacity is None:
+        return Image.fromarray(patch.pixels).resize(photo.size, Image.Resampling.LANCZOS)
+    result = photo.copy()
+    x, y, width, height = cv2.boundingRect((patch.opacity > 0).view(np.uint8))
+    if not width:
+        return result
+    left, top, right, bottom = footprint(matrix, (x - 1, y - 1, x + width + 1, y + height + 1), photo.size)
+    opacity, pixels = np.rint(patch.opacity * 255).astype(np.uint8), patch.pixels
+    if (reduction := float(np.hypot(*matrix[0, :2]))) > 1:
+        pixels = cv2.GaussianBlur(pixels, (0, 0), 0.4 * np.sqrt(reduction**2 - 1) + 0.1)  # or a small face would alias
+    for row in range(top, bottom, ROWS_AT_ONCE):
+        back = cv2.invertAffineTransform(matrix) - np.array([[0, 0, left], [0, 0, row]])
+        extent = right - left, min(ROWS_AT_ONCE, bottom - row)
+        mask = warp(opacity, back, extent, cv2.INTER_LINEAR, cv2.BORDER_CONSTANT)
+        result.paste(Image.fromarray(warp(pixels, back, extent)), (left, row), Image.fromarray(mask))
+    return result
+
+
+def _ease(ramp: np.ndarray) -> NDArray[np.float32]:
+    ramp = np.clip(ramp, 0, 1)
+    return (ramp * ramp * (3 - 2 * ramp)).astype(np.float32)
+
+
+def _spread(values: NDArray[np.float32], known: Shape, grid: int = 32) -> NDArray[np.float32]:
+    """A smooth field (S, S, 3) that follows `values` where they are known; nearer ones count for more."""
+    weighted = np.dstack([values * known[..., None], known]).astype(np.float32)
+    coarse = cv2.resize(weighted, (grid, grid), interpolation=cv2.INTER_AREA)
+    blurred = sum(cv2.GaussianBlur(coarse, (0, 0), sigma) / sigma**2 for sigma in (1, 2, 4))
+    return cv2.resize(blurred[..., :3] / (blurred[..., 3:] + 1e-6), known.shape, interpolation=cv2.INTER_LINEAR)
