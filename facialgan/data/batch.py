@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-UNKNOWN = -1
+from facialgan.data.manifest import UNKNOWN
+
+__all__ = ["UNKNOWN", "Faces", "Pairing"]
 
 
 @dataclass(frozen=True)
