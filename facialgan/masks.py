@@ -26,7 +26,7 @@ def redraw(labels: Labels, part: int, shape: Shape) -> Labels:
 
 
 def transform(labels: Labels, part: int, scale: float = 1.0, shift: tuple[float, float] = (0.0, 0.0)) -> Labels:
-    """Scale `part` about its own centre (each eye about its own), then move it right and down by shares of the frame."""
+    """Scale `part` about its centre (each eye about its own), then move it right and down by shares of the frame."""
     height, width = labels.shape
     whole = labels == part
     result = np.zeros_like(whole)

@@ -1,5 +1,6 @@
-"""Progress bars on stderr."""
+"""Progress bars and messages on stderr."""
 
+import logging
 import sys
 from typing import Any
 
@@ -25,3 +26,17 @@ class TerminalTracker(Tracker):
         bar.update(done - bar.n)
         if done >= total:
             self._bars.pop(name).close()
+
+
+class _BetweenBars(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tqdm.write(record.getMessage(), file=sys.stderr)
+
+
+def show_messages() -> None:
+    """Print what the `facialgan` loggers say."""
+    logger = logging.getLogger("facialgan")
+    if not any(isinstance(handler, _BetweenBars) for handler in logger.handlers):
+        logger.addHandler(_BetweenBars())
+        logger.setLevel(logging.INFO)
+        logger.propagate = False

@@ -1,13 +1,80 @@
 """From what a user calls a model to a bundle on disk."""
 
+import logging
+import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from facialgan.checksums import fingerprint
 from facialgan.errors import InputError
 from infra.settings import Settings
 
+if TYPE_CHECKING:
+    from infra.registry import Registry, Version
 
-def resolve_model(model: str | None, settings: Settings) -> Path:
+MODEL, DEMO_MODEL = "facialgan", "facialgan-demo"
+REGISTERED = re.compile(r"models:/(?P<name>[^/@]+)(?:@(?P<alias>[^/@]+)|/(?P<number>\d+|latest))")
+
+log = logging.getLogger("facialgan")
+
+
+def resolve_model(model: str | None, settings: Settings, *, with_checkpoint: bool = False) -> Path:
     """`model` is a bundle directory or an MLflow URI. None means the champion."""
     if model is not None and Path(model).expanduser().is_dir():
-        return Path(model).expanduser()
-    raise InputError(f"{model} is not a directory.")
+        return Path(model).expanduser().absolute()
+    if model is not None and not model.startswith(("models:/", "runs:/")):
+        raise InputError(f"The model {model} is neither a directory nor an MLflow URI like models:/{MODEL}@champion.")
+
+    from mlflow import MlflowException
+
+    from facialgan.storage import staged
+    from infra.pyfunc import download_bundle
+
+    registry, version = open_registry(MODEL, settings), None
+    if model is None:
+        registry, version = _default(registry, settings)
+    elif match := REGISTERED.fullmatch(model):
+        registry = open_registry(match["name"], settings)
+        version = _find(registry, match["alias"] or match["number"])
+    uri = registry.uri(version.number) if version else str(model)
+
+    folder = (
+        settings.cache / "models" / fingerprint(uri, version and (version.created, version.run_id), with_checkpoint)
+    )
+    try:
+        if not folder.exists():
+            with staged(str(folder)) as partial:
+                download_bundle(uri, partial)
+                if with_checkpoint and version:
+                    registry.download_checkpoint(version, partial)
+    except MlflowException as error:
+        raise InputError(f"The model {uri} cannot be fetched: {error.message}") from error
+    return folder
+
+
+def open_registry(name: str, settings: Settings) -> "Registry":
+    from infra.mlflow_run import connect
+    from infra.registry import Registry
+
+    return Registry(connect(settings), name, settings)
+
+
+def _default(registry: "Registry", settings: Settings) -> tuple["Registry", "Version"]:
+    demo = open_registry(DEMO_MODEL, settings)
+    if registry.versions() or not demo.versions():
+        return registry, _find(registry, "champion")
+    log.warning("Only the demo has run, so this uses its model, which knows drawn faces only.")
+    return demo, demo.holding("champion") or demo.versions()[-1]
+
+
+def _find(registry: "Registry", wanted: str) -> "Version":
+    if not (versions := registry.versions()):
+        raise InputError(f"No model {registry.name} is registered yet. Run `facialgan demo` or `facialgan run` first.")
+    for version in versions:
+        if wanted in (*version.aliases, str(version.number)) or (wanted == "latest" and version is versions[-1]):
+            return version
+    newest = versions[-1].number
+    raise InputError(
+        f"The model {registry.name} has no {'version ' * wanted.isdigit()}{wanted}. Name its newest version, "
+        f"{registry.uri(newest)}, or make that the champion with `facialgan models promote {newest}`."
+    )

@@ -33,3 +33,21 @@ class Settings:
             mlflow_uri=read("MLFLOW_TRACKING_URI"),
             ray_address=read("RAY_ADDRESS"),
         )
+
+    @property
+    def cache(self) -> Path:
+        """What can be fetched or computed again."""
+        return self.home / "cache"
+
+    @property
+    def locks(self) -> Path:
+        """In shared storage where that is a file system, so that other machines see them."""
+        return (self.home if "://" in self.storage else Path(self.storage)) / "locks"
+
+    @property
+    def embedded_mlflow_uri(self) -> str:
+        return f"sqlite:///{self.home}/mlflow/mlflow.db"
+
+    @property
+    def embedded_artifacts(self) -> str:
+        return (self.home / "mlflow" / "artifacts").as_uri()

@@ -27,7 +27,7 @@ class Replicas:
     """
 
     def __init__(self, networks: Mapping[str, nn.Module], alone: bool = False) -> None:
-        joined = dist.is_initialized() and not alone
+        joined = not alone and dist.is_initialized() and dist.get_world_size() > 1
         self.rank, self.world = (dist.get_rank(), dist.get_world_size()) if joined else (0, 1)
         self._networks = networks
         self._wrappers: dict[str, nn.Module] = {}

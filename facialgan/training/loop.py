@@ -41,9 +41,9 @@ def train(
     minutes: float | None,
     tracker: Tracker,
     replicas: Replicas | None = None,
-    start: Position = Position(),  # noqa: B008
+    start: Position = Position(),
 ) -> Iterator[Position]:
-    """Run `step` until the first of the limits, and yield after each tick, when the losses so far are known to be finite.
+    """Run `step` until the first of the limits, and yield after each tick, with the losses known to be finite.
 
     Between ticks, which are some seconds apart, losses stay on the device and the ranks exchange only gradients.
     Time that the caller spends at a yield counts against `minutes`.

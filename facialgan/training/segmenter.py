@@ -19,10 +19,21 @@ DOMAIN_WEIGHT = 0.2
 
 
 def train_segmenter(
-    faces: FaceSet, *, name: str, width: int, schedule: Schedule, seed: int, compute: Compute, tracker: Tracker
+    faces: FaceSet,
+    *,
+    name: str,
+    width: int,
+    schedule: Schedule,
+    seed: int,
+    compute: Compute,
+    tracker: Tracker,
+    start: Segmenter | None = None,
 ) -> Segmenter:
+    """`start`, a trained segmenter of the same width, gives all the first weights but those that tell the domain."""
     torch.manual_seed(seed)
     segmenter = Segmenter(faces.dataset.size, width, len(faces.dataset.domains))
+    if start:
+        segmenter.load_state_dict(start.state_dict() | segmenter.to_domain.state_dict(prefix="to_domain."))
     stream = Stream(faces, seed, schedule.batch)
 
     def losses(step: int) -> Mapping[str, Tensor]:

@@ -1,8 +1,10 @@
 """Where training reports to."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-from PIL.Image import Image
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 
 class Tracker:
@@ -11,7 +13,7 @@ class Tracker:
     def metrics(self, values: Mapping[str, float], step: int) -> None:
         """Points on named curves."""
 
-    def picture(self, name: str, image: Image, step: int) -> None:
+    def picture(self, name: str, image: "Image", step: int) -> None:
         """One of a named series of pictures."""
 
     def progress(self, name: str, done: int, total: int) -> None:

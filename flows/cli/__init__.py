@@ -1,18 +1,20 @@
 """The `facialgan` command. Command modules import heavy libraries inside their functions, so that --help is quick."""
 
-import importlib
+import importlib.util
 import os
 import sys
 
 import typer
 
 from facialgan.errors import FacialGANError
+from facialgan.progress import show_messages
 from flows.cli.output import notice
 from infra.privacy import NO_TELEMETRY
 
 
 def main() -> None:
     os.environ.update(NO_TELEMETRY)
+    show_messages()
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     groups = {"bench": typer.Typer(no_args_is_help=True), "models": typer.Typer(no_args_is_help=True)}
     for name in ("train", "data", "evaluate", "edit", "models"):

@@ -12,9 +12,9 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object 
 def emit(result: Mapping[str, Any], as_json: bool, text: str | None = None) -> None:
     """Print `result` as JSON, or else `text`, which defaults to one line per key."""
     if as_json:
-        print(json.dumps(result, default=str))
+        print(json.dumps(result, default=str), flush=True)
     else:
-        print("\n".join(f"{key}: {value}" for key, value in result.items()) if text is None else text)
+        print("\n".join(f"{key}: {value}" for key, value in result.items()) if text is None else text, flush=True)
 
 
 def notice(message: str) -> None:

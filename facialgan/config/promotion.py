@@ -1,0 +1,13 @@
+"""When a new model replaces the champion."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class PromotionConfig:
+    min_domain_accuracy: float = 0.8
+    min_edit_iou_share: float = 0.6  # for each part, of the judge's IoU on real faces
+    min_identity_accuracy: float = 0.55  # 0.5 is chance
+    min_diversity: float = 0.02  # LPIPS between one source's outputs
+    realism_margin: float = 2.0  # standard errors by which KID must fall
+    max_loss: float = 0.05  # the share of the champion's score that diversity, identity, domain or IoU may lose

@@ -1,0 +1,80 @@
+"""The state of GAN training, and one iteration of it."""
+
+import copy
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from facialgan.bundle import Bundle
+from facialgan.config import Config
+from facialgan.device import Compute
+from facialgan.networks import Discriminator, Segmenter
+from facialgan.training.batches import Batch
+from facialgan.training.distributed import Replicas
+from facialgan.training.objective import GUIDES, LATENT, REFERENCE, Objective
+
+AVERAGED = ("generator", "mapping_network", "style_encoder")
+STEPPED = {LATENT: AVERAGED, REFERENCE: ("generator",)}
+
+
+class GanState:
+    """The four networks, their optimisers, and the moving average that becomes the model."""
+
+    def __init__(self, config: Config, domains: Sequence[str], segmenter: Segmenter, compute: Compute) -> None:
+        self.recipe, self.compute = config.training, compute
+        torch.manual_seed(config.seed)
+        live = compute.place(Bundle(config.model, domains))
+        discriminator = compute.place(Discriminator(config.model, len(domains)))
+        self.networks: dict[str, nn.Module] = {name: live.get_submodule(name) for name in AVERAGED}
+        self.networks["discriminator"] = discriminator
+        self.optimisers = {name: self._adam(name) for name in self.networks}
+        self.replicas = Replicas(self.networks)
+
+        self.average = copy.deepcopy(live).eval().requires_grad_(False)
+        self.averaged_pairs = list(self.average.parameters()), list(live.parameters())
+        self.average.segmenter = segmenter = compute.place(segmenter).eval().requires_grad_(False)
+        self.objective = Objective(
+            live.generator, live.mapping_network, live.style_encoder, discriminator, segmenter, self.recipe
+        )
+
+    def _adam(self, name: str) -> torch.optim.Adam:
+        recipe = self.recipe
+        rate = recipe.mapping_learning_rate if name == "mapping_network" else recipe.learning_rate
+        parameters = self.networks[name].parameters()
+        return torch.optim.Adam(parameters, rate, betas=(0.0, 0.99), weight_decay=recipe.weight_decay, fused=True)
+
+
+def step(state: GanState, batch: Batch, index: int, progress: float, warming_up: bool = False) -> dict[str, Tensor]:
+    """The discriminator's updates, then the generator's, then the average. While `warming_up`, only the first."""
+    objective, autocast, log = state.objective, state.compute.autocast, {}
+    guides = (GUIDES[index % 2],) if state.recipe.alternate_guides else GUIDES
+
+    def update(names: Sequence[str], guide: str, terms: dict[str, Tensor]) -> None:
+        state.replicas.backward(torch.stack(list(terms.values())).sum(), names)
+        for name in names:
+            state.optimisers[name].step()
+            state.optimisers[name].zero_grad()
+        log.update({f"{guide}/{term}": value.detach() for term, value in terms.items()})
+
+    # G does not change before its own first update, so the first fake serves that and the discriminator's.
+    with autocast():
+        translation = objective.translate(batch, guides[0])
+    for guide in guides:
+        with autocast(), torch.no_grad():
+            shown = translation if guide == guides[0] else objective.translate(batch, guide, translation.content)
+        with autocast():
+            terms = objective.discriminator_terms(batch, shown.fake.detach(), index)
+        update(["discriminator"], guide, terms)
+    if warming_up:
+        return log
+
+    for guide in guides:
+        with autocast():
+            translation = translation if guide == guides[0] else objective.translate(batch, guide)
+            terms = objective.generator_terms(batch, guide, translation, progress)
+        update(STEPPED[guide], guide, terms)
+
+    with torch.no_grad():  # the average warms up, so that a short run is not mostly its initial weights
+        torch._foreach_lerp_(*state.averaged_pairs, 1 - min(state.recipe.ema, (1 + index) / (10 + index)))
+    return log

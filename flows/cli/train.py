@@ -1,0 +1,125 @@
+"""demo, run, up and env."""
+
+import contextlib
+import shlex
+import signal
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from flows.cli.output import JsonOption, emit
+from infra.privacy import NO_TELEMETRY
+from infra.settings import Settings
+
+PresetOption = Annotated[str | None, typer.Option(help="demo, small, full (the default) or paper.")]
+ConfigOption = Annotated[Path | None, typer.Option("--config", help="A YAML file of changes to the preset.")]
+SetOption = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Such as training.batch=16.")]
+WorkersOption = Annotated[int | None, typer.Option(min=0, help="Default: one per GPU, or one. 0 trains without Ray.")]
+MinutesOption = Annotated[float | None, typer.Option(help="A wall-clock budget for GAN training.")]
+DATA_HELP = "A folder, a zip or a shard directory."
+
+
+def demo(overrides: SetOption = None, workers: WorkersOption = None, as_json: JsonOption = False) -> None:
+    """Run the whole pipeline on drawn faces, in a few minutes."""
+    _run(as_json, _parameters(None, "demo", None, overrides, workers, None))
+
+
+def run(
+    data: Annotated[str, typer.Option(help=DATA_HELP)],
+    preset: PresetOption = None,
+    config: ConfigOption = None,
+    overrides: SetOption = None,
+    workers: WorkersOption = None,
+    minutes: MinutesOption = None,
+    from_model: Annotated[str | None, typer.Option("--from", help="A model to fine-tune.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Shard, train, evaluate and register. Run it again to resume."""
+    _run(as_json, _parameters(data, preset, config, overrides, workers, minutes) | {"from_model": from_model})
+
+
+def up(
+    data: Annotated[str | None, typer.Option(help=DATA_HELP)] = None,
+    preset: PresetOption = None,
+    cron: Annotated[str | None, typer.Option(help="When facialgan/retrain runs, in UTC; such as '0 3 * * 0'.")] = None,
+    config: ConfigOption = None,
+    overrides: SetOption = None,
+    workers: WorkersOption = None,
+    minutes: MinutesOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Start Prefect and MLflow and serve the deployments, until Ctrl-C. The options are the deployments' defaults."""
+    from flows.local import serve
+
+    def announce(prefect: str | None, mlflow: str | None, password: Path) -> None:
+        lines = [
+            f"Prefect: {prefect} (the password is in {password})" if prefect else "Prefect: at PREFECT_API_URL",
+            f"MLflow:  {mlflow or 'at MLFLOW_TRACKING_URI'}",
+            "In another shell, in this directory: prefect deployment run facialgan/full --watch",
+        ]
+        emit({"prefect": prefect, "mlflow": mlflow, "password_file": password}, as_json, "\n".join(lines))
+
+    parameters = _parameters(data, preset, config, overrides, workers, minutes)
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, signal.default_int_handler)
+    with contextlib.suppress(KeyboardInterrupt):
+        serve(Settings.from_environment(), parameters, cron, announce)
+
+
+def env(as_json: JsonOption = False) -> None:
+    """Print shell exports that point the stock prefect and mlflow commands at our services."""
+    from infra.services import Running, prefect_client_environment
+
+    settings = Settings.from_environment()
+    running = Running.find(settings)
+    exports = dict(NO_TELEMETRY)
+    if running and running.prefect_url:
+        exports |= prefect_client_environment(settings, running.prefect_url)
+    if not settings.mlflow_uri:
+        exports["MLFLOW_TRACKING_URI"] = (running and running.mlflow_url) or settings.embedded_mlflow_uri
+    emit(exports, as_json, "\n".join(f"export {name}={shlex.quote(value)}" for name, value in exports.items()))
+
+
+def _parameters(
+    data: str | None,
+    preset: str | None,
+    config: Path | None,
+    overrides: list[str] | None,
+    workers: int | None,
+    minutes: float | None,
+) -> dict[str, Any]:
+    """The flow's parameters. A mistake in them is caught here, before any service starts."""
+    from facialgan.config.loading import load_config
+    from flows.sources import locate
+
+    load_config(preset or "full", config, overrides or (), minutes)
+    return {
+        "data": None if data is None else locate(data),
+        "preset": preset,
+        "config": config and str(config.absolute()),
+        "overrides": overrides,
+        "workers": workers,
+        "minutes": minutes,
+    }
+
+
+def _run(as_json: bool, parameters: dict[str, Any]) -> None:
+    from flows.local import run_flow
+
+    result = run_flow(Settings.from_environment(), **parameters)
+    width = max(map(len, [*result["metrics"], *result["not_measured"]]), default=0)
+    lines = [
+        *(f"{name:{width}}  {value:.4g}" for name, value in result["metrics"].items()),
+        *(f"{name:{width}}  not measured: {reason}" for name, reason in result["not_measured"].items()),
+        f"\n{result['name']} version {result['version']} is {'' if result['promoted'] else 'not '}the champion.",
+        *(f"  {reason}" for reason in result["reasons"]),
+        f"\nReport:   {result['report']}\nPictures: {result['pictures']}\nModel:    {result['model']}",
+        "Try it with `facialgan editor`. For curves and sample grids in MLflow: `facialgan up`.",
+    ]
+    emit(result, as_json, "\n".join(lines))
+
+
+def register(app: typer.Typer, bench: typer.Typer, models: typer.Typer) -> None:
+    for command in (demo, run, up, env):
+        app.command()(command)

@@ -1,0 +1,124 @@
+"""Everything about a run that can be settled, or refused, before it starts."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import fsspec
+from tqdm import tqdm
+
+from facialgan.bundle import describe
+from facialgan.config import Config
+from facialgan.config.loading import load_config
+from facialgan.config.model import ModelConfig
+from facialgan.errors import InputError
+from flows.models import open_registry, resolve_model
+from flows.sources import locate
+from infra.ray_launcher import Resources, available_resources
+from infra.settings import Settings
+
+SLOW_ON_A_CPU = 256  # pixels
+MIN_GOOD_BATCH = 8
+
+log = logging.getLogger("facialgan")
+
+
+@dataclass(frozen=True)
+class Plan:
+    source: str | None  # None: the demo's drawn faces
+    config: Config
+    workers: int  # 0: in this process, without Ray
+    start: Path | None
+
+
+def make_plan(
+    settings: Settings,
+    *,
+    data: str | None,
+    preset: str | None,
+    config_file: str | None = None,
+    overrides: Sequence[str] = (),
+    workers: int | None = None,
+    minutes: float | None = None,
+    from_model: str | None = None,
+    from_champion: bool = False,
+) -> Plan:
+    if not data:
+        if preset != "demo":
+            log.warning("No data is configured, so this runs the demo on drawn faces. Pass data to train on your own.")
+        preset = "demo"
+    source = locate(data) if data else None
+    config = load_config(preset or "full", config_file, overrides, minutes)
+
+    if from_champion and not from_model:
+        registry = open_registry(config.registered_as, settings)
+        champion = registry.holding("champion")
+        from_model = champion and registry.uri(champion.number)
+    start = resolve_model(from_model, settings, with_checkpoint=True) if from_model else None
+    if start:
+        config = _shaped_like(start, config, load_config(config.preset).model)
+
+    resources = available_resources(settings)
+    workers = _checked_workers(workers, resources, config.training.batch)
+    _check_storage(settings)
+    _estimate(config, resources, settings)
+
+    from evaluation.stages import check_judges
+
+    check_judges(config.evaluation, arcface=settings.arcface, detector=settings.detector)
+    return Plan(source, config, workers, start)
+
+
+def _shaped_like(start: Path, config: Config, preset_model: ModelConfig) -> Config:
+    model = ModelConfig(**describe(start)["model"])
+    if config.model not in (preset_model, model):
+        raise InputError("A fine-tuned model keeps the shape of the one it starts from: leave the model.* keys out.")
+    if model != config.model:
+        log.info("The networks take the shape of the starting model, at %d px.", model.size)
+    return replace(config, model=model)
+
+
+def _checked_workers(workers: int | None, resources: Resources, batch: int) -> int:
+    if workers is None:
+        workers = max(n for n in range(1, max(sum(resources.gpus), 1) + 1) if batch % n == 0)
+    if not 0 <= workers <= resources.max_workers:
+        unit = "GPU" if resources.use_gpu else "CPU core"
+        raise InputError(
+            f"There cannot be {workers} workers: each needs a {unit}, and there are {resources.max_workers}."
+        )
+    if workers and batch % workers:
+        raise InputError(
+            f"The batch of {batch} does not divide among {workers} workers. Change their number, or training.batch."
+        )
+    if batch < MIN_GOOD_BATCH:
+        log.warning("A batch under %d is known to cost variety of style.", MIN_GOOD_BATCH)
+    return workers
+
+
+def _check_storage(settings: Settings) -> None:
+    try:
+        files, root = fsspec.core.url_to_fs(settings.storage)
+        files.makedirs(root, exist_ok=True)
+        files.pipe_file(f"{root}/.writable", b"")
+    except Exception as error:  # each file system raises its own
+        raise InputError(f"The storage {settings.storage} cannot be written to: {error}") from error
+
+
+def _estimate(config: Config, resources: Resources, settings: Settings) -> None:
+    from facialgan.training.estimate import seconds_per_iteration
+
+    recipe = config.training
+    if recipe.minutes:
+        log.info("The GAN will train for %s%g minutes.", "at most " * bool(recipe.steps), recipe.minutes)
+    elif resources.use_gpu:
+        log.info("The GAN will train for %d steps.", recipe.step_limit)
+    else:
+        seconds = seconds_per_iteration(config) * (recipe.step_limit or 0)
+        time = f"{seconds / 86400:.0f} days" if seconds > 2 * 86400 else tqdm.format_interval(seconds)
+        estimate = f"{recipe.step_limit:,} steps at {config.model.size} px will take about {time} on this CPU"
+        if config.model.size >= SLOW_ON_A_CPU and not recipe.steps:
+            raise InputError(
+                f"There is no GPU, and {estimate}. Use the preset `small`, or set a limit with minutes or training.steps."
+            )
+        log.info("The GAN's %s.", estimate)

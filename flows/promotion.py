@@ -1,0 +1,63 @@
+"""The last stage: register a model, and make it champion if the gate says so."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from evaluation.stages import Report
+
+from evaluation.gate import Decision, decide
+from facialgan.bundle import describe
+from facialgan.config import Config
+from facialgan.data.manifest import Dataset
+from facialgan.errors import InputError
+from facialgan.training.tracking import Tracker
+from flows import stages
+from flows.models import open_registry, resolve_model
+from infra.registry import CHAMPION
+from infra.settings import Settings
+
+
+@dataclass(frozen=True)
+class Registration:
+    version: int
+    promoted: bool  # it is the champion now
+    reasons: tuple[str, ...]
+
+
+def register(
+    model: Path, report: Report, dataset: Dataset, judges: str, config: Config, settings: Settings, run_id: str
+) -> Registration:
+    """Weights that were judged before keep their version and their verdict, so a rerun never undoes a rollback."""
+    registry, description = open_registry(config.registered_as, settings), describe(model)
+    with registry.lock:
+        known = registry.with_weights(description["sha256"])
+        if known and "verdict" in known.tags:
+            return Registration(known.number, CHAMPION in known.aliases, tuple(known.tags["reasons"].splitlines()))
+        tags = {
+            "weights": description["sha256"],
+            "preset": config.preset,
+            "data": dataset.fingerprint,
+            "recipe": stages.recipe_fingerprint(config),
+            "protocol": report.protocol["id"],
+        }
+        version = known.number if known else registry.add(model, run_id, tags)
+
+        try:
+            champion_report = None
+            if (champion := registry.holding(CHAMPION)) and champion.number != version:
+                rival = resolve_model(registry.uri(champion.number), settings)
+                champion_report = Report.load(stages.evaluate(rival, dataset, judges, config, settings, Tracker()))
+            decision = decide(report, champion_report, config.promotion, config.evaluation.lpips_net)
+        except InputError as error:
+            decision = Decision(False, (f"The champion cannot be scored on these faces: {error}",))
+        if decision.promote:
+            registry.promote(version, by="gate")
+        registry.note_verdict(version, decision.promote, decision.reasons)
+    return Registration(version, decision.promote, decision.reasons)
+
+
+def already_trained(dataset: Dataset, config: Config, settings: Settings) -> int | None:
+    """The newest judged version, if it came of this very data and recipe."""
+    judged = [v for v in open_registry(config.registered_as, settings).versions() if "verdict" in v.tags]
+    current = (dataset.fingerprint, stages.recipe_fingerprint(config))
+    return judged[-1].number if judged and (judged[-1].tags["data"], judged[-1].tags["recipe"]) == current else None

@@ -1,0 +1,91 @@
+"""What a run shows while it goes: in the terminal, in MLflow and in the Prefect UI."""
+
+import base64
+import contextlib
+import io
+import logging
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+from uuid import UUID
+
+from PIL.Image import Image
+from prefect import get_run_logger
+from prefect.artifacts import create_image_artifact, create_progress_artifact, update_progress_artifact
+
+from facialgan.progress import TerminalTracker
+from infra.mlflow_run import MlflowRun
+
+SECONDS_BETWEEN_UPDATES = 5
+SECONDS_AFTER_A_FAILURE = 60
+THUMBNAIL = (1100, 1100)
+
+
+class RunTracker(TerminalTracker):
+    def __init__(self, run: MlflowRun) -> None:
+        super().__init__()
+        self.run = run
+        self._artifacts: dict[str, Any] = {}
+        self._next_update = 0.0
+
+    def metrics(self, values: Mapping[str, float], step: int) -> None:
+        self.run.metrics(values, step)
+
+    def picture(self, name: str, image: Image, step: int) -> None:
+        self.run.picture(name, image, step)
+        small = image.convert("RGB")
+        small.thumbnail(THUMBNAIL)
+        small.save(buffer := io.BytesIO(), "JPEG", quality=85)
+        with self._for_show():
+            url = f"data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+            create_image_artifact(url, key=f"facialgan-{name}", description=f"Step {step}")
+
+    def progress(self, name: str, done: int, total: int) -> None:
+        super().progress(name, done, total)
+        if time.monotonic() < self._next_update and done < total:
+            return
+        self._next_update = time.monotonic() + SECONDS_BETWEEN_UPDATES
+        percent, description = min(100 * done / max(total, 1), 100), f"{name}: {done:,} of {total:,}"
+        with self._for_show():
+            if isinstance(artifact := self._artifacts.get(name), UUID):
+                update_progress_artifact(artifact, percent, description)
+            else:
+                self._artifacts[name] = create_progress_artifact(percent, description=description)
+
+    @contextlib.contextmanager
+    def _for_show(self) -> Iterator[None]:
+        """Training must outlast a restart of the Prefect server."""
+        try:
+            yield
+        except Exception as error:
+            self._next_update = time.monotonic() + SECONDS_AFTER_A_FAILURE
+            logging.getLogger("facialgan").warning("Prefect is not answering (%s).", type(error).__name__)
+
+
+@contextlib.contextmanager
+def messages_in_prefect() -> Iterator[None]:
+    """Copy our messages into the flow run's log."""
+    logger, run_logger = logging.getLogger("facialgan"), get_run_logger()
+
+    class Forward(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            run_logger.log(record.levelno, "%s", record.getMessage())
+
+    logger.addHandler(handler := Forward())
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
+def summary(result: Mapping[str, Any], url: str) -> str:
+    """As Markdown."""
+    lines = [
+        f"## {result['name']} version {result['version']}: {'champion' if result['promoted'] else 'not promoted'}",
+        *(f"- {reason}" for reason in result["reasons"]),
+        f"\n{result['steps']:,} steps. [Curves, pictures and the report in MLflow]({url})\n",
+        "| Metric | Value |\n|---|---|",
+        *(f"| `{name}` | {value:.4g} |" for name, value in result["metrics"].items()),
+        *(f"| `{name}` | not measured: {reason} |" for name, reason in result["not_measured"].items()),
+    ]
+    return "\n".join(lines)

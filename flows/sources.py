@@ -1,0 +1,14 @@
+"""Where the user's data is."""
+
+from pathlib import Path
+
+from facialgan.errors import InputError
+
+
+def locate(data: str) -> str:
+    """A URL as it is; a path made absolute, since workers and deployments run in other directories."""
+    if "://" in data:
+        return data
+    if not data.strip() or not (path := Path(data).expanduser().absolute()).exists():
+        raise InputError(f"The data {data!r} does not exist (looked for from {Path.cwd()}).")
+    return str(path)

@@ -1,0 +1,164 @@
+"""The stages of the pipeline as plain functions. Each reuses its finished output while its inputs are unchanged."""
+
+import json
+import logging
+import shutil
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from facialgan.bundle import describe
+from facialgan.checksums import fingerprint, sha256_of
+from facialgan.config import Config
+from facialgan.data.manifest import Dataset
+from facialgan.storage import fetch
+from facialgan.training.checkpoint import CheckpointFolder
+from facialgan.training.tracking import Tracker
+from flows import jobs
+from flows.cache import cached, locked, publishing
+from flows.jobs import Job
+from flows.models import resolve_model
+from infra.provenance import code_version, release
+from infra.ray_launcher import available_resources, launch
+from infra.settings import Settings
+
+DRAWN_FACES = 1500
+
+log = logging.getLogger("facialgan")
+
+
+def draw(config: Config, settings: Settings) -> str:
+    """The demo's faces, as a source for `shard`."""
+    from data_prep.drawn import write_drawn_faces
+
+    def make(location: str) -> None:
+        with publishing(location) as folder:
+            write_drawn_faces(folder / "faces", DRAWN_FACES, config.model.size)
+
+    here = replace(settings, storage=str(settings.cache))
+    return cached("drawn", fingerprint(release(), DRAWN_FACES, config.model.size), here, make) + "/faces"
+
+
+def shard(source: str, config: Config, settings: Settings, tracker: Tracker, labeller: Path | None = None) -> Dataset:
+    """`labeller`, or else the champion, segments photos that come without masks."""
+    from data_prep import prepare, source_stamp
+
+    name = fingerprint(release(), source_stamp(source), config.model.size, config.data)
+    model: Path | Callable[[], Path] = labeller or (lambda: resolve_model(None, settings))
+    with locked(f"shards-{name}", settings):
+        out = f"{settings.storage}/shards/{name}"
+        return prepare(
+            source, out, config.model.size, config.data, detector=settings.detector, model=model, tracker=tracker
+        )
+
+
+def segmenter(dataset: Dataset, config: Config, settings: Settings, tracker: Tracker, start: Path | None = None) -> str:
+    name = fingerprint(
+        release(), dataset.fingerprint, config.model.segmenter_width, config.segmenter, config.seed, _weights(start)
+    )
+    return _stage("segmenter", "segmenters", name, dataset, config, settings, tracker, _shared(start, settings))
+
+
+def judges_location(dataset: Dataset, config: Config, settings: Settings, tracker: Tracker) -> str:
+    from evaluation.stages import judges_fingerprint
+
+    name = fingerprint(release(), judges_fingerprint(dataset, config.evaluation))
+    return _stage("judges", "judges", name, dataset, config, settings, tracker, {})
+
+
+def judges(dataset: Dataset, config: Config, settings: Settings, tracker: Tracker) -> Path:
+    return fetch(judges_location(dataset, config, settings, tracker), settings.cache)
+
+
+def recipe_fingerprint(config: Config) -> str:
+    """All of a config that can change the trained model."""
+    training = replace(config.training, checkpoint_minutes=1, keep_checkpoints=1)
+    return fingerprint(config.seed, config.data, config.model, config.segmenter, training, config.evaluation)
+
+
+def gan(
+    dataset: Dataset,
+    segmenter: str,
+    judges: str,
+    config: Config,
+    settings: Settings,
+    tracker: Tracker,
+    workers: int,
+    start: Path | None = None,
+) -> tuple[Path, bool]:
+    """The model's folder, and whether it was trained now. The number of workers has no part in its name."""
+    name = fingerprint(release(), dataset.fingerprint, recipe_fingerprint(config), _weights(start))
+    checkpoints, trained = f"{settings.storage}/checkpoints/{name}", []
+
+    def make(location: str) -> None:
+        inputs = {"segmenter": segmenter, "judges": judges, "checkpoints": checkpoints, **_shared(start, settings)}
+        provenance = {"code": code_version(), "started_from": _weights(start) or ""}
+        _run(Job("gan", config, dataset.location, location, inputs, provenance), settings, tracker, workers)
+        CheckpointFolder(checkpoints, keep=0).clear()  # the last state is now beside the model
+        trained.append(location)
+
+    return fetch(cached("models", name, settings, make), settings.cache), bool(trained)
+
+
+def evaluate(model: Path, dataset: Dataset, judges: str, config: Config, settings: Settings, tracker: Tracker) -> Path:
+    """The folder of the report."""
+    pretrained = [name and _content(name) for name in (settings.arcface, settings.detector)]
+    trained = json.loads((fetch(judges, settings.cache) / "checksums.json").read_text())
+    name = fingerprint(release(), _weights(model), dataset.fingerprint, config.evaluation, trained, pretrained)
+    inputs = {"judges": judges, **_shared(model, settings, "model")}
+    return fetch(_stage("evaluate", "reports", name, dataset, config, settings, tracker, inputs), settings.cache)
+
+
+def _stage(
+    work: str,
+    kind: str,
+    name: str,
+    dataset: Dataset,
+    config: Config,
+    settings: Settings,
+    tracker: Tracker,
+    inputs: Mapping[str, str],
+) -> str:
+    """A job for one device: on the cluster if there is one, and else in this process."""
+    workers = 1 if settings.ray_address else 0
+    return cached(
+        kind,
+        name,
+        settings,
+        lambda out: _run(Job(work, config, dataset.location, out, inputs), settings, tracker, workers),
+    )
+
+
+def _run(job: Job, settings: Settings, tracker: Tracker, workers: int) -> None:
+    values = asdict(replace(job, arcface=settings.arcface, detector=settings.detector))
+    if workers:
+        resources = available_resources(settings)
+        launch("flows.jobs:run", values, workers=workers, resources=resources, settings=settings, tracker=tracker)
+    else:
+        jobs.run(values, None, tracker)
+
+
+def _shared(model: Path | None, settings: Settings, role: str = "start") -> dict[str, str]:
+    """A model as a job's input. A cluster's nodes can read it only from storage."""
+    if model is None:
+        return {}
+    if not settings.ray_address:
+        return {role: str(model.absolute())}
+
+    def make(location: str) -> None:
+        with publishing(location) as folder:
+            for file in (*model.glob("*.safetensors"), *model.glob("*.json")):
+                if file.name != "checksums.json":
+                    shutil.copy(file, folder)
+
+    return {
+        role: cached("inputs", fingerprint(_weights(model), sorted(f.name for f in model.iterdir())), settings, make)
+    }
+
+
+def _weights(model: Path | None) -> str | None:
+    return model and describe(model)["sha256"]
+
+
+def _content(name: str) -> str:
+    return sha256_of(Path(name)) if Path(name).is_file() else name

@@ -1,0 +1,111 @@
+"""The stages as a graph of Prefect tasks, under one MLflow run."""
+
+import json
+import logging
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from evaluation.stages import Report
+from prefect import runtime, task
+from prefect.artifacts import create_link_artifact, create_markdown_artifact
+from prefect.cache_policies import NO_CACHE
+
+from facialgan.data.manifest import Dataset
+from facialgan.storage import fetch
+from facialgan.training.run import SUMMARY
+from flows import promotion, stages
+from flows.abandoned import close_abandoned
+from flows.plan import Plan
+from flows.reporting import RunTracker, summary
+from infra.mlflow_run import MlflowRun, connect, start_run
+from infra.provenance import code_version
+from infra.settings import Settings
+
+# Prefect's cache would return a result whose files are gone; the stages check their own outputs instead.
+stage = task(cache_policy=NO_CACHE, persist_result=False)
+
+log = logging.getLogger("facialgan")
+
+
+class Tasks:
+    def __init__(self, plan: Plan, settings: Settings, run: MlflowRun) -> None:
+        self.plan, self.settings, self.run = plan, settings, run
+        self.context = (plan.config, settings, RunTracker(run))
+
+    @stage
+    def shard(self) -> Dataset:
+        source = self.plan.source or stages.draw(self.plan.config, self.settings)
+        dataset = stages.shard(source, *self.context, labeller=self.plan.start)
+        self.run.params({"dataset": {key: getattr(dataset, key) for key in ("fingerprint", "domains", "splits")}})
+        self.run.folder(fetch(dataset.location, self.settings.cache) / "audit", "audit")
+        return dataset
+
+    @stage
+    def pretrain_segmenter(self, dataset: Dataset) -> str:
+        return stages.segmenter(dataset, *self.context, start=self.plan.start)
+
+    @stage
+    def train_judges(self, dataset: Dataset) -> str:
+        return stages.judges_location(dataset, *self.context)
+
+    @stage
+    def train_gan(self, dataset: Dataset, segmenter: str, judges: str) -> Path:
+        model, trained = stages.gan(dataset, segmenter, judges, *self.context, self.plan.workers, self.plan.start)
+        self.training = json.loads((model / SUMMARY).read_text())
+        if not trained:
+            self.training["resumed_from"] = self.training["steps"]
+            self.run.curves(self.training["curves"])
+        self.run.params({key: self.training[key] for key in ("steps", "best_step", "precision")})
+        return model
+
+    @stage
+    def evaluate(self, model: Path, dataset: Dataset, judges: str) -> Path:
+        folder = stages.evaluate(model, dataset, judges, *self.context)
+        self.run.metrics(Report.load(folder).metrics, self.training["steps"])
+        self.run.folder(folder, "report")
+        return folder
+
+    @stage
+    def register(self, model: Path, report: Path, dataset: Dataset, judges: str) -> promotion.Registration:
+        self.run.flush()  # so that a server that is restarting is back
+        return promotion.register(
+            model, Report.load(report), dataset, judges, self.plan.config, self.settings, self.run.id
+        )
+
+
+def run_tasks(plan: Plan, settings: Settings, retrain: bool) -> dict[str, Any]:
+    client, config = connect(settings), plan.config
+    close_abandoned(settings)
+    tags = {"prefect_flow_run": str(runtime.flow_run.id), "preset": config.preset, "code_version": code_version()}
+    with start_run(client, settings, str(runtime.flow_run.name), tags) as run:
+        create_link_artifact(run.url, "This run in MLflow", key="facialgan-mlflow")
+        run.params({**asdict(config), "workers": plan.workers, "code_version": code_version()})
+        run.document(asdict(config), "config.yaml")
+
+        tasks = Tasks(plan, settings, run)
+        dataset = tasks.shard()
+        if retrain and (version := promotion.already_trained(dataset, config, settings)):
+            log.info(message := f"Neither the data nor the config has changed since version {version}: nothing to do.")
+            create_markdown_artifact(message, key="facialgan-summary")
+            return {"run_id": run.id, "version": version}
+        segmenter, judges = tasks.pretrain_segmenter(dataset), tasks.train_judges(dataset)
+        model = tasks.train_gan(dataset, segmenter, judges)
+        folder = tasks.evaluate(model, dataset, judges)
+        registration = tasks.register(model, folder, dataset, judges)
+
+        report = Report.load(folder)
+        result = {
+            "run_id": run.id,
+            "name": config.registered_as,
+            **asdict(registration),
+            "model": str(model),
+            "steps": tasks.training["steps"],
+            "resumed_from": tasks.training["resumed_from"],
+            "metrics": report.metrics,
+            "not_measured": report.not_measured,
+            "report": str(folder / "report.html"),
+            "pictures": str(folder),
+        }
+        create_markdown_artifact(summary(result, run.url), key="facialgan-summary")
+    return result

@@ -1,0 +1,153 @@
+"""One MLflow run per pipeline run."""
+
+import logging
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import mlflow
+from filelock import FileLock
+from mlflow import MlflowClient, MlflowException
+from mlflow.entities import Metric, Param
+from PIL.Image import Image
+
+from facialgan.errors import FacialGANError
+from facialgan.training.tracking import Tracker
+from infra.processes import is_gone, this_process
+from infra.services import HOST, MLFLOW_PORT, Running
+from infra.settings import Settings
+
+EXPERIMENT = "facialgan"
+RETRY_SECONDS = 5
+FLUSH_SECONDS = 600
+
+log = logging.getLogger("facialgan")
+
+
+def connect(settings: Settings) -> MlflowClient:
+    """Point MLflow at the user's server or at the embedded database, which this creates at first use."""
+    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    logging.getLogger("alembic").setLevel(logging.ERROR)
+    mlflow.set_tracking_uri(settings.mlflow_uri or settings.embedded_mlflow_uri)
+    (settings.home / "mlflow").mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(settings.home / "mlflow" / "setup.lock"):
+            client = MlflowClient()
+            if client.get_experiment_by_name(EXPERIMENT) is None:
+                client.create_experiment(EXPERIMENT, None if settings.mlflow_uri else settings.embedded_artifacts)
+    except MlflowException as error:
+        if not settings.mlflow_uri:
+            raise
+        raise FacialGANError(
+            f"MLflow at MLFLOW_TRACKING_URI ({_public(settings.mlflow_uri)}) cannot be used: {error.error_code}. "
+            "Start it, or unset the variable to use the embedded one."
+        ) from None
+    return client
+
+
+def close_abandoned_runs(client: MlflowClient) -> list[Mapping[str, str]]:
+    """Mark as killed the runs whose process died without a word, and return their tags."""
+    running = client.search_runs([_experiment_id(client)], "attributes.status = 'RUNNING'")
+    abandoned = [run for run in running if "process" in run.data.tags and is_gone(run.data.tags["process"])]
+    for run in abandoned:
+        client.set_terminated(run.info.run_id, "KILLED")
+    return [run.data.tags for run in abandoned]
+
+
+class MlflowRun(Tracker):
+    """Sends from a thread and retries, so that a slow or restarting server neither holds up training nor loses data."""
+
+    def __init__(self, client: MlflowClient, run_id: str, url: str) -> None:
+        self.client, self.id, self.url = client, run_id, url
+        self._outbox: queue.Queue[Callable[[], object]] = queue.Queue()
+        threading.Thread(target=self._send, daemon=True).start()
+
+    def metrics(self, values: Mapping[str, float], step: int) -> None:
+        self.curves({name: [(step, value)] for name, value in values.items()})
+
+    def curves(self, curves: Mapping[str, Any]) -> None:
+        now = int(time.time() * 1000)
+        points = [Metric(name, value, now, step) for name, curve in curves.items() for step, value in curve]
+        self._outbox.put(partial(self.client.log_batch, self.id, points))
+
+    def picture(self, name: str, image: Image, step: int) -> None:
+        self._outbox.put(partial(self.client.log_image, self.id, image, f"{name}/step-{step:07}.png"))
+
+    def params(self, values: Mapping[str, Any]) -> None:
+        self._outbox.put(partial(self.client.log_batch, self.id, params=list(_flatten(values))))
+
+    def folder(self, folder: Path, name: str) -> None:
+        self._outbox.put(partial(self.client.log_artifacts, self.id, str(folder), name))
+
+    def document(self, values: dict[str, Any], name: str) -> None:
+        self._outbox.put(partial(self.client.log_dict, self.id, values, name))
+
+    def flush(self, seconds: float = FLUSH_SECONDS) -> bool:
+        """Wait until everything is stored, and say whether it was."""
+        self._outbox.put((done := threading.Event()).set)
+        return done.wait(seconds)
+
+    def _send(self) -> None:
+        while True:
+            call = self._outbox.get()
+            while not self._attempt(call):
+                time.sleep(RETRY_SECONDS)
+
+    @staticmethod
+    def _attempt(call: Callable[[], object]) -> bool:
+        try:
+            call()
+        except Exception as error:
+            refused = isinstance(error, MlflowException) and error.get_http_status_code() in range(400, 429)
+            log.warning("MLflow %s (%s).", "refused a record" if refused else "is not answering", type(error).__name__)
+            return refused
+        return True
+
+
+@contextmanager
+def start_run(client: MlflowClient, settings: Settings, name: str, tags: Mapping[str, str]) -> Iterator[MlflowRun]:
+    experiment = _experiment_id(client)
+    run_id = client.create_run(experiment, run_name=name, tags={**tags, "process": this_process()}).info.run_id
+    run = MlflowRun(client, run_id, f"{_ui(settings)}/#/experiments/{experiment}/runs/{run_id}")
+    try:
+        yield run
+    except BaseException as error:
+        run.flush(5)
+        client.set_terminated(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
+        raise
+    run.flush()
+    client.set_terminated(run_id)
+
+
+def _experiment_id(client: MlflowClient) -> str:
+    experiment = client.get_experiment_by_name(EXPERIMENT)
+    if experiment is None or experiment.lifecycle_stage != "active":
+        raise FacialGANError(f"The MLflow experiment {EXPERIMENT!r} was deleted. Restore it, or run `mlflow gc`.")
+    return experiment.experiment_id
+
+
+def _ui(settings: Settings) -> str:
+    if settings.mlflow_uri and settings.mlflow_uri.startswith("http"):
+        return _public(settings.mlflow_uri)
+    running = Running.find(settings)
+    return (running and running.mlflow_url) or f"http://{HOST}:{MLFLOW_PORT}"
+
+
+def _public(uri: str) -> str:
+    """Without the credentials that it may carry."""
+    parts = urlsplit(uri)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+
+
+def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[Param]:
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield Param(f"{prefix}{key}", str(value))

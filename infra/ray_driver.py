@@ -1,0 +1,108 @@
+"""The Ray driver process. It reads a request from a file and writes events, one to a line, to standard output."""
+
+import json
+import os
+import signal
+import sys
+import threading
+import traceback
+import uuid
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray.util.queue import Queue
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from infra.events import Event
+
+MAX_RESTARTS = 3
+OBJECT_STORE_BYTES = 200 * 2**20  # only sample pictures pass through it
+
+
+def main(request: Mapping[str, Any]) -> None:
+    events = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # whatever Ray prints goes to the log
+
+    def send(event: Event) -> None:
+        print(json.dumps(event), file=events, flush=True)
+
+    try:
+        _connect(request)
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+        if request["job"]:
+            _train(request, send)
+        else:
+            nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+            send(["result", [[int(node.get(kind, 0)) for node in nodes] for kind in ("CPU", "GPU")]])
+    except Exception as error:
+        traceback.print_exc()
+        send(["crash", f"Ray failed: {_last_line(error)}"])
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        ray.shutdown()
+
+
+def _connect(request: Mapping[str, Any]) -> None:
+    if request["address"]:
+        ray.init(request["address"])
+        return
+    ray.init(
+        "local",
+        num_cpus=request["cpus"],
+        resources={"TPU": 0},  # or Ray may ask a metadata address about them
+        include_dashboard=False,
+        object_store_memory=OBJECT_STORE_BYTES,
+        _temp_dir=request["scratch"],
+    )
+
+
+def _train(request: Mapping[str, Any], send: Callable[[Event], None]) -> None:
+    # The queue stays on our node, so that it survives the loss of a worker's. It starts while torch is imported.
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    queue = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
+
+    from ray.train import FailureConfig, RunConfig, ScalingConfig
+    from ray.train.torch import TorchConfig, TorchTrainer
+
+    from infra.ray_worker import OneMachineConfig, work
+
+    trainer = TorchTrainer(
+        work,
+        train_loop_config={**request, "queue": queue},
+        torch_config=TorchConfig() if request["address"] else OneMachineConfig(folder=request["scratch"]),
+        scaling_config=ScalingConfig(
+            num_workers=request["workers"],
+            use_gpu=request["use_gpu"],
+            resources_per_worker={"CPU": request["cpus_per_worker"]} | ({"GPU": 1} if request["use_gpu"] else {}),
+        ),
+        # Our checkpoints are our own, the same with and without Ray; so Ray's run needs only a name that is new.
+        run_config=RunConfig(
+            name=f"facialgan-{uuid.uuid4().hex[:12]}",
+            storage_path=request["storage"],
+            failure_config=FailureConfig(max_failures=MAX_RESTARTS),
+        ),
+    )
+
+    def fit() -> None:
+        try:
+            trainer.fit()
+            queue.put(["result", None])
+        except Exception as error:
+            traceback.print_exc()
+            queue.put(["crash", f"The workers failed {MAX_RESTARTS + 1} times, the last with: {_last_line(error)}"])
+
+    threading.Thread(target=fit, daemon=True).start()
+    while True:
+        send(event := queue.get())
+        if event[0] in ("result", "error", "crash"):
+            return
+
+
+def _last_line(error: Exception) -> str:
+    return (str(error).strip() or repr(error)).splitlines()[-1]
+
+
+if __name__ == "__main__":
+    main(json.loads(Path(sys.argv[1]).read_text()))

@@ -1,0 +1,60 @@
+"""What runs in a Ray Train worker."""
+
+import logging
+import os
+import pkgutil
+import uuid
+from dataclasses import dataclass
+from typing import Any
+
+import ray
+import ray.train.torch
+import torch
+from ray.train.torch import TorchConfig
+from ray.train.torch.config import _set_torch_distributed_env_vars, _setup_torch_process_group, _TorchBackend
+
+from facialgan.errors import FacialGANError
+from facialgan.training.tracking import Tracker
+from infra.events import EventLogHandler, EventTracker
+from infra.privacy import NO_TELEMETRY
+
+
+def work(request: dict[str, Any]) -> None:
+    os.environ.update(NO_TELEMETRY)
+    if home := request.get("home"):  # Ray's own HOME is a private one; caches and credentials are in the user's
+        os.environ["HOME"] = home
+    torch.set_num_threads(max(request["cpus_per_worker"], 1))
+    send, tracker = request["queue"].put, Tracker()
+    if ray.train.get_context().get_world_rank() == 0:
+        tracker = EventTracker(send)
+        logging.getLogger("facialgan").addHandler(EventLogHandler(send))
+        logging.getLogger("facialgan").setLevel(logging.INFO)
+    try:
+        pkgutil.resolve_name(request["job"])(request["arguments"], ray.train.torch.get_device(), tracker)
+    except FacialGANError as error:  # a restart would only meet it again
+        send(["error", str(error)])
+
+
+class _FileStoreBackend(_TorchBackend):
+    def on_start(self, worker_group: Any, backend_config: Any) -> None:
+        worker_group.execute(_set_torch_distributed_env_vars)
+        group = {
+            "backend": backend_config.backend,
+            "world_size": len(worker_group),
+            "init_method": f"file://{backend_config.folder}/group-{uuid.uuid4().hex}",
+        }
+        start = worker_group.execute_single_async
+        ray.get(
+            [start(rank, _setup_torch_process_group, world_rank=rank, **group) for rank in range(len(worker_group))]
+        )
+
+
+@dataclass
+class OneMachineConfig(TorchConfig):
+    """The ranks meet through a file in `folder`. Torch's TCP store would listen on every interface."""
+
+    folder: str = ""
+
+    @property
+    def backend_cls(self) -> type[_FileStoreBackend]:
+        return _FileStoreBackend
