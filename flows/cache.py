@@ -33,7 +33,7 @@ def cached(kind: str, name: str, settings: Settings, make: Callable[[str], objec
     location = f"{settings.storage}/{kind}/{name}"
     with locked(f"{kind}-{name}", settings):
         files, path = fsspec.core.url_to_fs(location)
-        if files.exists(f"{path}/{CHECKSUMS}") and _is_sound(location, settings):
+        if files.exists(f"{path}/{CHECKSUMS}") and _is_sound(location):
             log.info("Reusing %s.", location)
             return location
         if files.exists(path):
@@ -58,9 +58,9 @@ def locked(name: str, settings: Settings) -> Iterator[None]:
         lock.release()
 
 
-def _is_sound(location: str, settings: Settings) -> bool:
+def _is_sound(location: str) -> bool:
     try:
-        folder = fetch(location, settings.cache)
+        folder = fetch(location)
         sound = all(sha256_of(folder / f) == sha for f, sha in json.loads((folder / CHECKSUMS).read_text()).items())
     except (FileNotFoundError, ValueError):
         return False

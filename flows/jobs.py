@@ -38,7 +38,7 @@ class Job:
     detector: str | None = None
 
     def folder(self, role: str) -> Path:
-        return fetch(self.inputs[role], Settings.from_environment().cache)
+        return fetch(self.inputs[role])
 
     @property
     def judging(self) -> dict[str, Any]:

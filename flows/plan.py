@@ -119,6 +119,7 @@ def _estimate(config: Config, resources: Resources, settings: Settings) -> None:
         estimate = f"{recipe.step_limit:,} steps at {config.model.size} px will take about {time} on this CPU"
         if config.model.size >= SLOW_ON_A_CPU and not recipe.steps:
             raise InputError(
-                f"There is no GPU, and {estimate}. Use the preset `small`, or set a limit with minutes or training.steps."
+                f"There is no GPU, and {estimate}. "
+                "Use the preset `small`, or set a limit with minutes or training.steps."
             )
         log.info("The GAN's %s.", estimate)

@@ -67,7 +67,7 @@ def judges_location(dataset: Dataset, config: Config, settings: Settings, tracke
 
 
 def judges(dataset: Dataset, config: Config, settings: Settings, tracker: Tracker) -> Path:
-    return fetch(judges_location(dataset, config, settings, tracker), settings.cache)
+    return fetch(judges_location(dataset, config, settings, tracker))
 
 
 def recipe_fingerprint(config: Config) -> str:
@@ -97,16 +97,16 @@ def gan(
         CheckpointFolder(checkpoints, keep=0).clear()  # the last state is now beside the model
         trained.append(location)
 
-    return fetch(cached("models", name, settings, make), settings.cache), bool(trained)
+    return fetch(cached("models", name, settings, make)), bool(trained)
 
 
 def evaluate(model: Path, dataset: Dataset, judges: str, config: Config, settings: Settings, tracker: Tracker) -> Path:
     """The folder of the report."""
     pretrained = [name and _content(name) for name in (settings.arcface, settings.detector)]
-    trained = json.loads((fetch(judges, settings.cache) / "checksums.json").read_text())
+    trained = json.loads((fetch(judges) / "checksums.json").read_text())
     name = fingerprint(release(), _weights(model), dataset.fingerprint, config.evaluation, trained, pretrained)
     inputs = {"judges": judges, **_shared(model, settings, "model")}
-    return fetch(_stage("evaluate", "reports", name, dataset, config, settings, tracker, inputs), settings.cache)
+    return fetch(_stage("evaluate", "reports", name, dataset, config, settings, tracker, inputs))
 
 
 def _stage(

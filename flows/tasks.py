@@ -38,7 +38,7 @@ class Tasks:
         source = self.plan.source or stages.draw(self.plan.config, self.settings)
         dataset = stages.shard(source, *self.context, labeller=self.plan.start)
         self.run.params({"dataset": {key: getattr(dataset, key) for key in ("fingerprint", "domains", "splits")}})
-        self.run.folder(fetch(dataset.location, self.settings.cache) / "audit", "audit")
+        self.run.folder(fetch(dataset.location) / "audit", "audit")
         return dataset
 
     @stage

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from facialgan.config.model import ModelConfig
 
 SLOPE = 0.2
+EPSILON = 1e-5
 
 
 def he_initialise(network: nn.Module) -> None:
@@ -46,11 +47,29 @@ class DoublingConv(nn.Conv2d):
         return F.conv_transpose2d(x, kernel, self.bias, stride=2, padding=1)
 
 
-class InstanceNorm(nn.GroupNorm):
-    """Instance normalisation by way of groups of one channel, which unlike torch's own keeps channels last."""
+def instance_norm(x: Tensor, gain: Tensor, shift: Tensor) -> Tensor:
+    """Normalise each channel of each image, then apply `gain` and `shift`, both (N, C). Statistics are in fp32."""
+    if torch.compiler.is_compiling():  # a compiler fuses the plain formula with its neighbours, and ONNX can hold it
+        centred = x.float() - x.float().mean((2, 3), keepdim=True)
+        scale = gain[..., None, None] * torch.rsqrt(centred.square().mean((2, 3), keepdim=True) + EPSILON)
+        return (centred * scale + shift[..., None, None]).to(x.dtype)
+    # As batch normalisation of pixels by (image, channel). On channels-last input, torch's own instance and group
+    # normalisation take 3 to 15 times as long.
+    n, c, h, w = x.shape
+    pixels = x.permute(2, 3, 0, 1).reshape(h * w, n * c)
+    y = F.batch_norm(pixels, None, None, gain.float().flatten(), shift.float().flatten(), training=True, eps=EPSILON)
+    return y.view(h, w, n, c).permute(2, 0, 1, 3).contiguous().permute(0, 3, 1, 2)
 
-    def __init__(self, channels: int, affine: bool = True) -> None:
-        super().__init__(channels, channels, affine=affine)
+
+class InstanceNorm(nn.Module):
+    """Instance normalisation with a learned gain and shift."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.weight, self.bias = nn.Parameter(torch.ones(channels)), nn.Parameter(torch.zeros(channels))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return instance_norm(x, self.weight.expand(x.shape[:2]), self.bias.expand(x.shape[:2]))
 
 
 class AdaIN(nn.Module):
@@ -58,12 +77,11 @@ class AdaIN(nn.Module):
 
     def __init__(self, channels: int, style: int) -> None:
         super().__init__()
-        self.norm = InstanceNorm(channels, affine=False)
         self.fc = nn.Linear(style, 2 * channels)
 
     def forward(self, x: Tensor, style: Tensor) -> Tensor:
-        gain, shift = self.fc(style)[..., None, None].chunk(2, 1)
-        return torch.addcmul(shift, self.norm(x), 1 + gain)
+        gain, shift = self.fc(style).float().chunk(2, 1)
+        return instance_norm(x, 1 + gain, shift)
 
 
 class DownBlock(nn.Module):
@@ -93,8 +111,8 @@ class UpBlock(nn.Module):
         self.conv2 = nn.Conv2d(outputs, outputs, 3, padding=1)
 
     def forward(self, x: Tensor, style: Tensor) -> Tensor:
-        x = self.conv1(F.leaky_relu(self.norm1(x, style), SLOPE, inplace=True))
-        return self.conv2(F.leaky_relu(self.norm2(x, style), SLOPE, inplace=True))
+        x = self.conv1(F.leaky_relu(self.norm1(x, style), SLOPE))
+        return self.conv2(F.leaky_relu(self.norm2(x, style), SLOPE))
 
 
 def trunk(config: ModelConfig) -> tuple[nn.Sequential, int]:
