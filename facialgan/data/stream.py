@@ -17,7 +17,7 @@ Integers = NDArray[np.int64]
 
 
 class Stream:
-    """Batches as a pure function of (seed, step), so a resumed run needs no cursor and ranks need no shards of their own.
+    """Batches as a pure function of (seed, step): a resumed run needs no cursor, and a rank no shards of its own.
 
     Think of one endless line of places. It is cut into rounds, each of which holds every domain once in a shuffled
     order. Round r takes the r-th face of a domain, whose faces are shuffled anew each time that all have had their

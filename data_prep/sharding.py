@@ -1,0 +1,205 @@
+"""The sharding stage."""
+
+import json
+import shutil
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, closing, suppress
+from functools import partial
+from pathlib import Path
+
+from PIL import Image
+
+from data_prep import audit
+from data_prep.decoding import Decoded, decode_face, resize_image
+from data_prep.files import open_source
+from data_prep.layouts import PHOTOS, survey
+from data_prep.plan import Plan, Remark
+from data_prep.shapes import MISALIGNED, doubts, resize_labels
+from data_prep.splits import assign_splits
+from data_prep.spool import Sample, spool_face
+from data_prep.workers import Decoder, available_cores, decode_all
+from data_prep.writer import write_shards
+from facialgan import storage
+from facialgan.config.data import DataConfig
+from facialgan.config.model import SIZES
+from facialgan.data.manifest import INDEX, MANIFEST, SPLITS, UNKNOWN, Dataset
+from facialgan.data.records import Records
+from facialgan.errors import FacialGANError, InputError
+from facialgan.training.tracking import Tracker
+
+Model = Path | Callable[[], Path] | None
+STAGE = "shard"
+
+
+def prepare(
+    source: str,
+    out: str,
+    size: int,
+    config: DataConfig = DataConfig(),  # noqa: B008
+    *,
+    detector: str | None = None,
+    model: Model = None,
+    tracker: Tracker = Tracker(),  # noqa: B008
+    workers: int | None = None,
+) -> Dataset:
+    """Shard a folder or a zip into `out`. A shard directory is used where it lies, or resized into `out`.
+
+    `model` is the bundle that labels photos without masks. It is asked for only if the source is such.
+    """
+    if size not in SIZES:
+        raise InputError(f"The size is {size}; it must be one of {', '.join(map(str, SIZES))}.")
+    source, out, workers = storage.absolute(source), storage.absolute(out), workers or available_cores()
+    existing = Dataset.open(source) if _holds_shards(_names(source)) else None
+    if existing and existing.size == size:
+        Records(existing).verify()
+        return existing
+    _check_destination(source, out)
+    try:
+        with storage.staged(out) as folder:
+            (spool := folder / "spool").mkdir()
+            if existing:
+                plan, samples = _resize(existing, size, spool, tracker)
+            else:
+                plan, samples = _ingest(source, size, config, spool, detector, model, tracker, workers)
+            masks = existing.masks if existing else "model-labelled" if plan.layout == PHOTOS else "given"
+            manifest = write_shards(samples, folder, size, masks, workers)
+            sheet = audit.write_audit(folder, manifest, samples, plan)
+            shutil.rmtree(spool)
+    except OSError as error:
+        raise FacialGANError(f"The shards could not be written to {out}: {error.strerror or error}.") from error
+    tracker.picture("data", sheet, 0)
+    return Dataset.open(out)
+
+
+def _names(location: str) -> set[str]:
+    """What lies directly in a folder, but for hidden files; "." for a file."""
+    if storage.is_remote(location):
+        return {name.partition("/")[0] for name in storage.listing(location)}
+    path = Path(location)
+    return {file.name for file in path.glob("[!.]*")} if path.is_dir() else {"."} if path.exists() else set()
+
+
+def _holds_shards(names: set[str]) -> bool:
+    return INDEX in names or (MANIFEST in names and any(name.endswith(".tar") for name in names))
+
+
+def _check_destination(source: str, out: str) -> None:
+    """Writing replaces all that is at `out`."""
+    if f"{out}/".startswith(f"{source}/") or f"{source}/".startswith(f"{out}/"):
+        raise InputError(f"The shards cannot go to {out}, which overlaps the source. Choose a folder beside it.")
+    ours = {MANIFEST, INDEX, audit.FOLDER}
+    names = _names(out)
+    foreign = [n for n in names - ours if not (n.endswith(".tar") and n.partition("-")[0] in SPLITS)]
+    hidden = not storage.is_remote(out) and [p.name for p in Path(out).glob(".*") if p.name != ".DS_Store"]
+    if foreign or hidden or (names and not _holds_shards(names) and not storage.is_remote(out)):
+        raise InputError(f"{out} holds something else than shards, which would be lost. Choose a new or empty folder.")
+
+
+def _ingest(
+    source: str,
+    size: int,
+    config: DataConfig,
+    spool: Path,
+    detector: str | None,
+    model: Model,
+    tracker: Tracker,
+    workers: int,
+) -> tuple[Plan, list[Sample]]:
+    with ExitStack() as stack:
+        outside = stack.enter_context(open_source(config.masks)) if config.masks else []
+        plan = survey(source, stack.enter_context(open_source(source)), outside, config)
+        total = len(plan.items) + len(plan.skipped)
+        _check_skipped(plan, total, config)
+        decoder: Decoder = partial(decode_face, size=size, numbering=plan.numbering)
+        if plan.layout == PHOTOS:
+            decoder, workers = _labeller(source, model, detector, size), 1  # torch and OpenCV use the cores
+        results = stack.enter_context(closing(decode_all(plan.items, decoder, spool, workers)))
+        samples = _collect(plan, results, total, config, tracker)
+    plan.items = []
+    _check_faces(plan, samples)
+    if enlarged := sum(sample.side < size for sample in samples):
+        plan.notes.append(f"{enlarged:,} faces are smaller than {size} px in the source, and were enlarged.")
+    return plan, assign_splits(samples, plan)
+
+
+def _labeller(source: str, model: Model, detector: str | None, size: int) -> Decoder:
+    problem = f"{source} has no masks, so a trained model must label its photos"
+    remedy = "If it has masks, put them in a folder `labels`, or name their place with --set data.masks=PATH."
+    if model is None:
+        raise InputError(f"{problem}, and none was given. {remedy}")
+    try:
+        bundle = model() if callable(model) else model
+    except FacialGANError as error:
+        raise InputError(f"{problem}. {error} {remedy}") from error
+    from data_prep.photos import PhotoLabeller
+
+    return PhotoLabeller(bundle, detector, size)
+
+
+def _collect(
+    plan: Plan, results: Iterable[Sample | str], total: int, config: DataConfig, tracker: Tracker
+) -> list[Sample]:
+    samples = []
+    for done, (item, result) in enumerate(zip(plan.items, results, strict=True), 1):
+        if isinstance(result, str) or (config.skip_suspicious and result.doubts):
+            plan.skip(item, result.rstrip(".") if isinstance(result, str) else "; ".join(result.doubts))
+            _check_skipped(plan, total, config)
+        else:
+            result.name, result.split, result.domain = item.image.name, item.split, item.domain or result.domain
+            result.smile, result.identity = item.smile, item.identity
+            samples.append(result)
+        if done % 32 == 0 or done == len(plan.items):
+            tracker.progress(STAGE, done, len(plan.items))
+    return samples
+
+
+def _check_skipped(plan: Plan, total: int, config: DataConfig) -> None:
+    if len(plan.skipped) > config.max_skipped * total or len(plan.skipped) == total:
+        examples = "; ".join(f"{remark.file}: {remark.reason}" for remark in plan.skipped[:3])
+        raise InputError(
+            f"At least {len(plan.skipped):,} of {total:,} faces are unusable, where data.max_skipped allows "
+            f"{config.max_skipped:.0%}. The first are {examples}. To go on with the rest, --set data.max_skipped=1."
+        )
+
+
+def _check_faces(plan: Plan, samples: list[Sample]) -> None:
+    present = {sample.domain for sample in samples}
+    if empty := sorted(plan.domains - present):
+        raise InputError(f"Domain {empty[0]} is empty: none of its faces is usable.")
+    if len(present) < 2:
+        raise InputError(f"All faces are of the one domain {present.pop()}; training needs two or more, none empty.")
+    plan.domains = present
+    misaligned = [sample.name for sample in samples if MISALIGNED in sample.doubts]
+    if 2 * len(misaligned) > len(samples):
+        remedy = (
+            "Label them with a model that was trained on real faces."
+            if plan.layout == PHOTOS
+            else "Give the photos without their masks, to have them aligned and labelled."
+        )
+        raise InputError(
+            f"The set is misaligned: by their masks, {len(misaligned):,} of {len(samples):,} faces, such as "
+            f"{misaligned[0]}, are not framed as in CelebA-HQ. {remedy}"
+        )
+
+
+def _resize(dataset: Dataset, size: int, spool: Path, tracker: Tracker) -> tuple[Plan, list[Sample]]:
+    """The faces keep their order, splits and attributes."""
+    if dataset.size < size:
+        raise InputError(f"The shards in {dataset.location} are of {dataset.size} px. For {size}, shard their source.")
+    records, plan, samples = Records(dataset), Plan(f"shards of {dataset.size} px"), []
+    names = [f"face {row}" for row in range(len(records.index))]
+    with suppress(OSError, InputError):  # the audit may have been left out of a copy
+        lines = storage.read_file(f"{dataset.location}/{audit.FOLDER}/{audit.SAMPLES}").splitlines()
+        names = [json.loads(line)["file"] for line in lines]
+        earlier = audit.read_audit(dataset)
+        plan.notes, plan.skipped = earlier["notes"], [Remark(**remark) for remark in earlier["skipped"]]
+    for row, entry in enumerate(records.index):
+        pixels, labels = records.read(row)
+        image, labels = resize_image(Image.fromarray(pixels), size), resize_labels(labels, size)
+        face = Decoded(image, labels, row.to_bytes(8), dataset.size, doubts(labels), dataset.domains[entry["domain"]])
+        sample = spool_face(face, spool / "resized")
+        sample.name, sample.split, sample.smile = names[row], SPLITS[entry["split"]], int(entry["smile"])
+        sample.identity = "" if entry["identity"] == UNKNOWN else str(entry["identity"])
+        samples.append(sample)
+        tracker.progress(STAGE, row + 1, len(records.index))
+    return plan, samples

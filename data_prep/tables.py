@@ -1,0 +1,110 @@
+"""Tables of attributes, as spreadsheets and datasets write them."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from data_prep.files import fold
+from data_prep.matching import stem
+from facialgan.errors import InputError
+
+TABLE_SUFFIXES = ("csv", "tsv", "txt")
+FILE_COLUMNS = ("file", "filename", "file_name", "image", "image_id", "img", "path", "photo", "name", "id")
+HEAD = 60  # the rows from which a table's shape is judged
+
+_BOOLEANS = {
+    **dict.fromkeys(("1", "+1", "1.0", "1,0", "true", "yes", "y"), True),
+    **dict.fromkeys(("-1", "-1.0", "-1,0", "0", "0.0", "0,0", "false", "no", "n"), False),
+}
+_BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "?"})
+
+
+class Table:
+    """Names of columns and values come in lower case. Only the columns that are asked for are ever held."""
+
+    def __init__(self, name: str, data: bytes) -> None:
+        self.name = name
+        try:
+            self._text = data.decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise InputError(f"{name} is not UTF-8 text (byte {error.start}). Save it as CSV UTF-8.") from error
+        self._delimiter = max("\t;, ", key=self._regularity)
+        self._header_line, header, self._key = self._find_header()
+        self.columns = [column_name(cell) for cell in header]
+
+    def column(self, name: str) -> dict[str, str]:
+        """The value for each file that the table lists; an empty text where it has none."""
+        if self.columns.count(name) > 1:
+            raise InputError(f"{self.name} has more than one column named {name}.")
+        at, width = self.columns.index(name), len(self.columns)
+        values: dict[str, str] = {}
+        for line, row in self._rows(self._delimiter):
+            if line <= self._header_line or len(row) <= self._key or not row[self._key]:
+                continue
+            if len(row) > width or (self._delimiter == " " and 1 < len(row) < width):
+                raise InputError(f"{self.name}, line {line}: {len(row)} values under {width} column names.")
+            value = fold(row[at]) if at < len(row) else ""
+            if column_name(row[self._key]) == self.columns[self._key] and column_name(value) == name:
+                continue  # the header again, where two tables were joined
+            value = "" if value in _BLANKS else value
+            if values.setdefault(row[self._key], value) != value:
+                raise InputError(f"{self.name}, line {line}: {row[self._key]} is listed again, with another {name}.")
+        return values
+
+    def _rows(self, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+        """Each row that is not empty, with its line number and without empty cells at its end."""
+        lines: Iterator[str] = io.StringIO(self._text, newline=None)
+        if delimiter == " ":
+            lines = (line.replace("\t", " ").strip() for line in lines)
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        try:
+            for row in reader:
+                cells = [cell.strip() for cell in row]
+                while cells and not cells[-1]:
+                    cells.pop()
+                if cells:
+                    yield reader.line_num, cells
+        except csv.Error as error:
+            raise InputError(f"{self.name}, line {reader.line_num}: {error}.") from error
+
+    def _regularity(self, delimiter: str) -> tuple[bool, int]:
+        """Spaces also occur within names, so they count only where no other delimiter parts most rows."""
+        widths = [len(row) for _, row in islice(self._rows(delimiter), HEAD)]
+        parted = sum(width > 1 for width in widths)
+        if delimiter == " ":
+            return False, len(widths) + 1
+        return parted >= 2 and 3 * parted >= len(widths), parted
+
+    def _find_header(self) -> tuple[int, list[str], int]:
+        """The header's line, its cells and the column of file names. Titles may precede it."""
+        head = [(line, row) for line, row in islice(self._rows(self._delimiter), HEAD) if len(row) > 1]
+        first = next((n for n, (_, row) in enumerate(head) if any(map(_is_picture, row))), None)
+        if first:
+            line, header = head[first - 1]
+            data = [row for _, row in head[first:]]
+            pictures = Counter(at for row in data for at, cell in enumerate(row) if _is_picture(cell))
+            if self._delimiter == " " and list(pictures) == [0] and len(header) == len(data[0]) - 1:
+                header = ["file", *header]  # CelebA gives that column no name
+            named = [at for at in pictures if at < len(header) and column_name(header[at]) in FILE_COLUMNS]
+            if (key := (named or list(pictures))[0]) < len(header):
+                return line, header, key
+        for line, row in head if first is None else []:
+            names = [column_name(cell) for cell in row]
+            if known := [name for name in FILE_COLUMNS if name in names]:
+                return line, row, names.index(known[0])
+        raise InputError(f"{self.name} needs a row of column names, and a column `file` that names the pictures.")
+
+
+def column_name(text: str) -> str:
+    return re.sub(r"[\s_-]+", "_", fold(text).strip("# "))
+
+
+def boolean(value: str) -> bool | None:
+    return _BOOLEANS.get(value)
+
+
+def _is_picture(cell: str) -> bool:
+    return stem(cell.lower()) != cell.lower()
