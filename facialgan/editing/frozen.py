@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from facialgan.device import Compute, Network
-from facialgan.networks.blocks import DoublingConv, HalvingConv, _sum_of_shifts
+from facialgan.networks.blocks import DoublingConv, HalvingConv
 
 
 class FrozenConv(nn.Module):
@@ -15,13 +15,9 @@ class FrozenConv(nn.Module):
 
     def __init__(self, layer: nn.Conv2d, device: torch.device, dtype: torch.dtype) -> None:
         super().__init__()
-        kernel, stride = layer.weight.detach(), 1
         self.transposed = isinstance(layer, DoublingConv)
-        if self.transposed:
-            kernel, stride = _sum_of_shifts(kernel.flip(2, 3)).transpose(0, 1), 2
-        elif isinstance(layer, HalvingConv):
-            kernel, stride = _sum_of_shifts(kernel * 0.25), 2
-        self.kernel = kernel.to(device, dtype, memory_format=torch.channels_last)
+        kernel, stride = (layer.kernel(), 2) if isinstance(layer, DoublingConv | HalvingConv) else (layer.weight, 1)
+        self.kernel = kernel.detach().to(device, dtype, memory_format=torch.channels_last)
         self.bias = None if layer.bias is None else layer.bias.detach().to(device, dtype)
         self.stride, self.padding = (stride, stride), (int(layer.padding[0]),) * 2
         self.packable = device.type == "cpu" and dtype == torch.bfloat16 and torch.cpu._is_avx512_bf16_supported()
