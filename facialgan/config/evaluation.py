@@ -1,6 +1,6 @@
 """What is measured, by which judges, on how many faces. docs/evaluation.md defines each metric."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from facialgan.config.training import Schedule, require_positive
 from facialgan.errors import InputError
@@ -8,7 +8,7 @@ from facialgan.errors import InputError
 
 @dataclass(frozen=True)
 class Metrics:
-    """Which metrics to compute. One that is left out needs neither its download nor its judge."""
+    """Which metrics to compute. One that is left out needs no download."""
 
     fid: bool = True  # FID and KID on torchvision's Inception v3, as in the paper
     fid_tf: bool = True  # the same on the TensorFlow weights, which most other papers use
@@ -36,13 +36,13 @@ class JudgeConfig:
     """The networks that the pipeline trains in order to measure with them. The generator never meets them."""
 
     seed: int = 7919
-    classifier: Schedule = Schedule(epochs=5, batch=64, learning_rate=5e-4)
+    classifier: Schedule = field(default_factory=lambda: Schedule(epochs=5, batch=64, learning_rate=5e-4))
     classifier_start: str | None = "timm/resnet18.a1_in1k:model.safetensors"  # None: from scratch
     classifier_size: int = 224
-    segmenter: Schedule = Schedule(epochs=20, learning_rate=5e-3)
+    segmenter: Schedule = field(default_factory=lambda: Schedule(epochs=20, learning_rate=5e-3))
     segmenter_width: int = 24
     train_embedder: bool = False  # learn the data's own identities instead of loading ArcFace: for drawn faces
-    embedder: Schedule = Schedule(epochs=20, batch=64, learning_rate=5e-3)
+    embedder: Schedule = field(default_factory=lambda: Schedule(epochs=20, batch=64, learning_rate=5e-3))
 
     def __post_init__(self) -> None:
         require_positive(self, "classifier_size", "segmenter_width")
@@ -65,12 +65,14 @@ class EvaluationConfig:
     sweep_sources: int = 64  # per domain
     probe_sources: int = 64  # per domain, during training
     seed: int = 0
-    batch: int = 32  # images per forward pass; no result depends on it
+    batch: int = 16  # images per forward pass; no result depends on it
     precision: str = "auto"  # or bf16, or fp32
 
     def __post_init__(self) -> None:
         require_positive(self, "sources", "outputs", "fid_outputs", "real_faces", "edit_sources")
         require_positive(self, "sweep_sources", "probe_sources", "dinov2_size", "batch")
+        if min(self.seed, self.judges.seed) < 0:
+            raise InputError("evaluation.seed and evaluation.judges.seed must not be negative.")
         if self.lpips_net not in ("alex", "vgg"):
             raise InputError(f"evaluation.lpips_net is {self.lpips_net!r}; it must be alex or vgg.")
         if self.metrics.lpips and self.outputs < 2:
@@ -130,7 +132,7 @@ DEMO = replace(
         classifier=Schedule(steps=60, batch=32, learning_rate=1e-3, minutes=0.25),
         classifier_size=32,
         segmenter=Schedule(steps=250, batch=16, learning_rate=2e-2, minutes=0.35),
-        segmenter_width=8,
+        segmenter_width=12,
         train_embedder=True,
         embedder=Schedule(steps=200, batch=64, learning_rate=5e-3, minutes=0.15),
     ),

@@ -1,0 +1,121 @@
+"""Table 1 by our path and by the plain one, on the same model, faces and styles."""
+
+import statistics
+import time
+import warnings
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import lpips
+import torch
+from PIL import Image
+from torch import Tensor, nn
+from torchvision import models, transforms
+
+from evaluation.judges.panel import Pretrained
+from evaluation.judges.weights import State, read_weights
+from evaluation.metrics.distances import frechet_distance
+from evaluation.metrics.lpips import trunk_weights
+from evaluation.metrics.style_transfer import StyleTransfer
+from evaluation.metrics.summary import Accumulator, Summary
+from evaluation.pictures import photos
+from evaluation.scores import Scores, average
+from evaluation.translation import GUIDES, Direction, Translation, directions, shuffled
+from facialgan.bundle import Bundle
+from facialgan.config.evaluation import PAPER, EvaluationConfig
+from facialgan.data.manifest import Dataset
+from facialgan.data.shards import FaceSet
+from facialgan.timing import median_seconds, peak_memory_mb
+
+REAL_PER_SOURCE = 14  # as in CelebA-HQ: 28,000 training faces to 2,000 sources
+
+
+def benchmark(bundle: Bundle, dataset: Dataset, config: EvaluationConfig, sources: int, work: Path) -> dict[str, Any]:
+    """The paper's protocol on so many sources per domain. Our path is timed first with an empty cache, then warm."""
+    config = replace(
+        config,
+        metrics=replace(config.metrics, fid=True, lpips=True, fid_tf=False, fid_dinov2=False, identity=False),
+        sources=sources,
+        outputs=PAPER.outputs,
+        fid_outputs=None,
+        real_faces=REAL_PER_SOURCE * sources,
+    )
+    networks = Pretrained(config)
+    networks.require_all()
+    networks.compute.place(bundle)
+    train, every = FaceSet(dataset, "train"), directions(FaceSet(dataset, "val"), config)
+    table, ours = StyleTransfer(networks, train, config, work, lambda faces: None), Scores()
+
+    def run() -> None:
+        ours.update(average([table.measure(Translation(bundle, direction, config)) for direction in every]))
+
+    cold, warm = median_seconds(run, repeats=1, warmup=0), median_seconds(run, warmup=0)
+    memory = peak_memory_mb()
+    plain_way = PlainWay(bundle, train, config, work)
+    start = time.perf_counter()
+    plain = average([plain_way.measure(direction, guide) for direction in every for guide in GUIDES]).metrics
+    seconds = time.perf_counter() - start
+    return {
+        "seconds": warm,
+        "cold_seconds": cold,
+        "plain_seconds": seconds,
+        "speedup": seconds / warm,
+        "cold_speedup": seconds / cold,
+        "largest_difference": max(abs(ours.metrics[name] / value - 1) for name, value in plain.items()),
+        "outputs": sum(len(direction.sources[:sources]) for direction in every) * len(GUIDES) * config.outputs,
+        "batch": config.batch,
+        "device": str(networks.compute.device),
+        "precision": networks.compute.precision,
+        "peak_memory_mb": memory,
+    }
+
+
+def stock_lpips(net: str, trunk: State) -> nn.Module:
+    """The lpips package's own module, on given weights."""
+    with warnings.catch_warnings(action="ignore"):  # it calls torchvision in a deprecated way
+        module = lpips.LPIPS(net=net, pnet_rand=True, verbose=False)
+    module.net.load_state_dict({key: trunk[f"features.{key.partition('.')[2]}"] for key in module.net.state_dict()})
+    return module
+
+
+class PlainWay:
+    """In fp32: a whole generator pass per output, PNGs written and read back, real features computed for each FID,
+    and LPIPS pair by pair. It does use our Fréchet distance: SciPy's matrix root would swamp so short a run.
+    """
+
+    def __init__(self, bundle: Bundle, train: FaceSet, config: EvaluationConfig, work: Path) -> None:
+        self._bundle, self._train, self._work = bundle, train, work
+        self._config, self._device = replace(config, precision="fp32"), next(bundle.parameters()).device
+        self._inception = models.inception_v3(aux_logits=False, init_weights=False)
+        self._inception.load_state_dict(read_weights(config.weights.inception, ""), strict=False)
+        self._inception.fc = nn.Identity()
+        self._inception.to(self._device).eval()
+        self._lpips = stock_lpips(config.lpips_net, trunk_weights(config, "")).to(self._device)
+        normalise = transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+        self._prepare = transforms.Compose([transforms.Resize(299), transforms.ToTensor(), normalise])
+
+    @torch.no_grad()
+    def measure(self, direction: Direction, guide: str) -> Scores:
+        config, files, distances = self._config, [], []
+        translation = Translation(self._bundle, direction, config)
+        for places, faces in translation.batches(config.sources):
+            styles = (translation.style(guide, places, n) for n in range(translation.outputs(guide)))
+            outputs = [translation(faces, style) for style in styles]
+            for photo in photos(torch.cat(outputs)):
+                files.append(self._work / f"{len(files)}.png")
+                photo.save(files[-1])
+            for a, b in combinations(outputs, 2):
+                distances += self._lpips(a / 127.5 - 1, b / 127.5 - 1).flatten().tolist()
+        real = shuffled(self._train, direction.target, config.seed)[: config.real_faces]
+        made = self._summary([Image.open(file).convert("RGB") for file in files])
+        fid = frechet_distance(made, self._summary(photos(self._train.take(real).image)))
+        return Scores({f"fid_{guide}": fid, f"lpips_{config.lpips_net}_{guide}": statistics.fmean(distances)})
+
+    def _summary(self, images: list[Image.Image]) -> Summary:
+        accumulator = Accumulator()
+        for start in range(0, len(images), self._config.batch):
+            batch: Tensor = torch.stack([self._prepare(image) for image in images[start : start + self._config.batch]])
+            accumulator.add(self._inception(batch.to(self._device)).cpu())
+        return accumulator.summary()

@@ -1,0 +1,25 @@
+"""The changes of mask that are scored, on batches of label maps. They are the operations that users get."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from facialgan import masks
+
+
+def smiling(labels: Tensor) -> Tensor:
+    return _stack([masks.smile(one, masks.SMILE_RANGE[1]) for one in labels.numpy()])
+
+
+def scaled(labels: Tensor, part: int, scale: float) -> Tensor:
+    return _stack([masks.transform(one, part, scale) for one in labels.numpy()])
+
+
+def borrowed(labels: Tensor, part: int, donors: Tensor) -> Tensor:
+    """With the donors' part. Where either face lacks that part, the map stays as it is."""
+    pairs = zip(labels.numpy(), donors.numpy() == part, strict=True)
+    return _stack([masks.redraw(one, part, new) if new.any() and part in one else one for one, new in pairs])
+
+
+def _stack(maps: list[masks.Labels]) -> Tensor:
+    return torch.from_numpy(np.stack(maps))

@@ -1,0 +1,1 @@
+"""The networks that measure: pretrained ones, and those that the pipeline trains."""

@@ -1,0 +1,100 @@
+"""The pretrained networks in whose features FID and KID are measured."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from unittest.mock import patch
+
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from pytorch_fid import inception as pytorch_fid
+from torch import Tensor, nn
+from torchvision.models.inception import BasicConv2d, Inception3
+from torchvision.transforms.functional import normalize
+
+from evaluation.judges.weights import digest, download_weights, fitting, read_weights
+from evaluation.pictures import photos, stacked
+from facialgan.config.evaluation import EvaluationConfig
+from facialgan.device import Compute
+
+INCEPTION_SIZE = 299
+
+
+@dataclass(frozen=True)
+class FeatureNetwork:
+    identity: str  # differs whenever the features would
+    prepare: Callable[[Tensor], Tensor]
+    network: Callable[[Tensor], Tensor]
+    compute: Compute
+
+    @torch.no_grad()
+    def __call__(self, pixels: Tensor) -> Tensor:
+        """(N, 3, H, W) uint8 images of any size to (N, features) float32 on the CPU."""
+        with self.compute.autocast():
+            return self.network(self.prepare(pixels)).float().cpu()
+
+
+def imagenet_input(pixels: Tensor) -> Tensor:
+    """From values in [0, 255]."""
+    return normalize(pixels / 255, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+
+
+def load_inception(config: EvaluationConfig, compute: Compute, remedy: str) -> FeatureNetwork:
+    """The paper's: torchvision's weights, on images that PIL has resized."""
+    state = read_weights(config.weights.inception, remedy)
+    state = {key: value for key, value in state.items() if not key.startswith("AuxLogits.")}
+    with fitting(config.weights.inception, "torchvision's Inception v3", remedy):
+        with torch.device("meta"):
+            network = Inception3(aux_logits=False, init_weights=False)
+        network.load_state_dict(state, assign=True)
+    prepare = partial(_resized_by_pil, size=INCEPTION_SIZE, method=Image.Resampling.BILINEAR, device=compute.device)
+    return FeatureNetwork(digest(state), prepare, compute.place(_pooling(network)), compute)
+
+
+def load_inception_tf(config: EvaluationConfig, compute: Compute, remedy: str) -> FeatureNetwork:
+    """The standard one: pytorch-fid's layers, weights and resizing."""
+    name = config.weights.inception_tf
+    state = read_weights(name, remedy) if name else download_weights(pytorch_fid.FID_WEIGHTS_URL, remedy)
+    with (
+        fitting(name, "pytorch-fid's Inception", remedy),
+        patch.object(pytorch_fid, "load_state_dict_from_url", return_value=state),  # it takes no path
+    ):
+        network = pytorch_fid.fid_inception_v3()
+
+    def prepare(pixels: Tensor) -> Tensor:
+        return F.interpolate(pixels.to(compute.device) / 255, INCEPTION_SIZE, mode="bilinear") * 2 - 1
+
+    return FeatureNetwork(f"{digest(state)}-tf", prepare, compute.place(_pooling(network)), compute)
+
+
+def load_dinov2(config: EvaluationConfig, compute: Compute, remedy: str) -> FeatureNetwork:
+    """The class token of the small, base or large model."""
+    from transformers import Dinov2Config, Dinov2Model  # takes a second or more to import
+
+    state = read_weights(config.weights.dinov2, remedy)
+    with fitting(config.weights.dinov2, "DINOv2", remedy):
+        width = len(state["layernorm.bias"])
+        depth = sum(key.endswith(".norm1.bias") for key in state)
+        shape = {"hidden_size": width, "num_hidden_layers": depth, "num_attention_heads": width // 64}
+        with torch.device("meta"):
+            network = Dinov2Model(Dinov2Config.from_dict(shape | {"image_size": 518}))
+        network.load_state_dict(state, assign=True)
+    compute.place(network).eval()
+    size = config.dinov2_size
+    prepare = partial(_resized_by_pil, size=size, method=Image.Resampling.BICUBIC, device=compute.device)
+    return FeatureNetwork(f"{digest(state)}-{size}px", prepare, lambda x: network(x).pooler_output, compute)
+
+
+def _resized_by_pil(pixels: Tensor, size: int, method: Image.Resampling, device: torch.device) -> Tensor:
+    return imagenet_input(stacked(photo.resize((size, size), method) for photo in photos(pixels)).to(device))
+
+
+def _pooling(network: Inception3) -> nn.Module:
+    """Inception up to its 2048 pooled features, with each batch norm folded into its convolution."""
+    network.eval().requires_grad_(False)
+    network.fc = nn.Identity()
+    for layer in list(network.modules()):
+        if isinstance(layer, BasicConv2d):
+            layer.conv, layer.bn = nn.utils.fuse_conv_bn_eval(layer.conv, layer.bn), nn.Identity()
+    return network

@@ -1,0 +1,105 @@
+"""The judges that the pipeline trains, stored as `judges.safetensors` and `judges.json`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from evaluation.judges.classifier import Classifier, Verdict, train_classifier
+from evaluation.judges.embedder import Embedder, train_embedder
+from facialgan.checksums import fingerprint, sha256_of
+from facialgan.config.evaluation import EvaluationConfig
+from facialgan.data.batch import UNKNOWN
+from facialgan.data.manifest import Dataset
+from facialgan.data.shards import FaceSet
+from facialgan.device import Compute
+from facialgan.errors import InputError
+from facialgan.networks import Segmenter
+from facialgan.tensors import to_signal
+from facialgan.training.segmenter import train_segmenter
+from facialgan.training.tracking import Tracker
+
+FORMAT_VERSION = 1
+WEIGHTS, DESCRIPTION = "judges.safetensors", "judges.json"
+
+
+def judges_fingerprint(dataset: Dataset, config: EvaluationConfig) -> str:
+    """Names all that the judges' training depends on."""
+    data = dataset.fingerprint, dataset.size, dataset.domains, dataset.splits
+    return fingerprint(FORMAT_VERSION, data, config.judges, config.precision)
+
+
+def train_judges(dataset: Dataset, config: EvaluationConfig, out: Path, tracker: Tracker) -> None:
+    """On the `train` split alone."""
+    faces, judges, compute = FaceSet(dataset, "train"), config.judges, Compute.choose(config.precision)
+    networks = nn.ModuleDict({"classifier": train_classifier(faces, judges, compute, tracker)})
+    networks["segmenter"] = train_segmenter(
+        faces,
+        name="judge_segmenter",
+        width=judges.segmenter_width,
+        schedule=judges.segmenter,
+        seed=judges.seed,
+        compute=compute,
+        tracker=tracker,
+    )
+    if judges.train_embedder and len(faces.identity[faces.identity != UNKNOWN].unique()) > 1:
+        networks["embedder"] = train_embedder(faces, judges, compute, tracker)
+
+    out.mkdir(parents=True, exist_ok=True)
+    save_file({key: value.cpu().contiguous() for key, value in networks.state_dict().items()}, out / WEIGHTS)
+    description = {
+        "format_version": FORMAT_VERSION,
+        "config": asdict(judges),
+        "size": dataset.size,
+        "domains": dataset.domains,
+        "networks": list(networks),
+        "knows_smiles": {0, 1} <= set(faces.smile.tolist()),
+        "sha256": sha256_of(out / WEIGHTS),
+    }
+    (out / DESCRIPTION).write_text(json.dumps(description, indent=2))
+
+
+class Judges:
+    """Each takes (N, 3, H, W) uint8 pixels on any device, and answers on the CPU."""
+
+    def __init__(self, folder: Path, dataset: Dataset, compute: Compute) -> None:
+        self._compute = compute
+        try:
+            stored = json.loads((folder / DESCRIPTION).read_bytes())
+            if stored["format_version"] != FORMAT_VERSION:
+                raise ValueError("another version of FacialGAN wrote them")
+            if (stored["size"], tuple(stored["domains"])) != (dataset.size, tuple(dataset.domains)):
+                raise ValueError("they were trained on faces of another size or other domains")
+            if sha256_of(folder / WEIGHTS) != stored["sha256"]:
+                raise ValueError(f"{WEIGHTS} does not match its checksum")
+            config, domains = stored["config"], len(dataset.domains)
+            with torch.device("meta"):
+                self._classifier = Classifier(config["classifier_size"], domains)
+                self._segmenter = Segmenter(dataset.size, config["segmenter_width"], domains)
+                self._embedder = Embedder()
+            networks = nn.ModuleDict({name: getattr(self, f"_{name}") for name in stored["networks"]})
+            networks.load_state_dict(load_file(folder / WEIGHTS), assign=True)
+        except (OSError, KeyError, TypeError, ValueError, AttributeError, RuntimeError, SafetensorError) as error:
+            raise InputError(
+                f"The judges in {folder} cannot be used: {error}. Delete it to train them again."
+            ) from error
+        compute.place(networks).eval().requires_grad_(False)
+        self.identity: str = stored["sha256"][:16]
+        self.knows_smiles: bool = stored["knows_smiles"]
+        self.knows_people = "embedder" in networks
+
+    def classify(self, pixels: Tensor) -> Verdict:
+        with self._compute.autocast():
+            return Verdict(*(part.cpu() for part in self._classifier(pixels.to(self._compute.device))))
+
+    def segment(self, pixels: Tensor) -> Tensor:
+        with self._compute.autocast():
+            return self._segmenter.predict(to_signal(pixels.to(self._compute.device)))[0].cpu()
+
+    def embed(self, pixels: Tensor) -> Tensor:
+        with self._compute.autocast():
+            return self._embedder(pixels.to(self._compute.device)).cpu()

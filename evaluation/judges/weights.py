@@ -1,0 +1,58 @@
+"""Reading pretrained weights."""
+
+import hashlib
+import pickle
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from facialgan.errors import InputError
+from facialgan.hub import fetch_model
+
+State = dict[str, Tensor]
+
+
+def read_weights(name: str, remedy: str, prefix: str = "") -> State:
+    """The tensors under `prefix` in a safetensors or a torch file. No code in the latter can run."""
+    file = fetch_model(name, remedy)
+    try:
+        if file.suffix not in (".pt", ".pth", ".bin"):
+            with safe_open(file, "pt") as stored:
+                return {key: stored.get_tensor(key) for key in stored.keys() if key.startswith(prefix)}  # noqa: SIM118
+        return _under(prefix, torch.load(file, "cpu", weights_only=True))
+    except (OSError, EOFError, RuntimeError, AttributeError, pickle.UnpicklingError, SafetensorError) as error:
+        raise InputError(f"{name} is not a file of weights. {remedy}") from error
+
+
+def download_weights(url: str, remedy: str, prefix: str = "") -> State:
+    """For the two networks that their makers do not keep on the hub. The file's name holds its checksum."""
+    try:
+        state = torch.hub.load_state_dict_from_url(url, map_location="cpu", check_hash=True, weights_only=True)
+    except (OSError, EOFError, RuntimeError, pickle.UnpicklingError) as error:
+        raise InputError(f"{url} could not be downloaded ({error}). {remedy}") from error
+    return _under(prefix, state)
+
+
+@contextmanager
+def fitting(name: str | None, network: str, remedy: str) -> Iterator[None]:
+    """Around loading a state: the weights of another network are refused, so that none is ever left random."""
+    try:
+        yield
+    except (KeyError, RuntimeError, ValueError) as error:
+        raise InputError(f"{name or 'The download'} does not hold the weights of {network}. {remedy}") from error
+
+
+def digest(state: Mapping[str, Tensor]) -> str:
+    """Names the weights, whatever file they came in."""
+    result = hashlib.sha256()
+    for key in sorted(state):
+        if state[key].is_floating_point():
+            result.update(state[key].float().contiguous().numpy())
+    return result.hexdigest()[:16]
+
+
+def _under(prefix: str, state: State) -> State:
+    return {key: value for key, value in state.items() if key.startswith(prefix)}

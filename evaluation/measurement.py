@@ -1,0 +1,98 @@
+"""All three tables and the sweep, for one model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from evaluation.findings import findings
+from evaluation.judges.panel import Panel
+from evaluation.metrics.attributes import measure_attributes
+from evaluation.metrics.segmentation import measure_segmentation
+from evaluation.metrics.style_transfer import StyleTransfer
+from evaluation.metrics.sweep import limits_of_control, sweep
+from evaluation.protocol import describe_protocol, metric_names
+from evaluation.report import Report
+from evaluation.scores import Scores, average
+from evaluation.translation import Advance, Translation
+from facialgan.config.evaluation import EvaluationConfig
+from facialgan.data.manifest import Dataset
+from facialgan.data.shards import FaceSet
+from facialgan.labels import PARTS
+from facialgan.training.tracking import Tracker
+
+WELL_SAMPLED = 2048  # images: below the number of Inception's features, a covariance is singular
+
+
+def measure(
+    translations: Sequence[Translation],
+    dataset: Dataset,
+    panel: Panel,
+    config: EvaluationConfig,
+    cache: Path,
+    tracker: Tracker,
+) -> Report:
+    def counting(name: str, count: int | None, passes: int = 1) -> Advance:
+        total, done = passes * sum(len(one.direction.sources[:count]) for one in translations), 0
+
+        def advance(faces: int) -> None:
+            nonlocal done
+            done += faces
+            tracker.progress(f"evaluating {name}", done, total)
+
+        return advance
+
+    each = [Scores() for _ in translations]
+    table_1 = StyleTransfer(panel, FaceSet(dataset, "train"), config, cache, counting("style", config.sources))
+    for scores, translation in zip(each, translations, strict=True):
+        scores.update(table_1.measure(translation))
+        scores.update(table_1.baselines(translation.direction))
+    if {"domain", "smile", "identity"} - set(panel.absent):
+        advance = counting("attributes", config.edit_sources)
+        for scores, translation in zip(each, translations, strict=True):
+            scores.update(measure_attributes(translation, panel, advance))
+    curves = {}
+    if "segmentation" not in panel.absent and translations:
+        advance = counting("masks", config.edit_sources)
+        for scores, translation in zip(each, translations, strict=True):
+            scores.update(measure_segmentation(translation, panel.judges, advance))
+        curves = sweep(translations, panel.judges, counting("limits", config.sweep_sources, len(PARTS)))
+
+    overall = average(each)
+    overall.update(limits_of_control(curves))
+    for group, names in metric_names(config).items():
+        if reason := panel.absent.get(group) or (not translations and "The data has no validation faces."):
+            overall.skip(names, reason)
+    return Report(
+        **asdict(overall),
+        protocol=describe_protocol(dataset, config, panel),
+        findings=list(findings(overall, config.lpips_net)),
+        notes=list(_notes(translations, each, overall, dataset, config)),
+        directions=[
+            dict(zip(("source", "target"), one.direction.names, strict=True)) | asdict(scores)
+            for one, scores in zip(translations, each, strict=True)
+        ],
+        sweep=curves,
+    )
+
+
+def _notes(
+    translations: Sequence[Translation],
+    each: Sequence[Scores],
+    overall: Scores,
+    dataset: Dataset,
+    config: EvaluationConfig,
+) -> Iterator[str]:
+    seen = {one.direction.names[0] for one in translations}
+    if unseen := [name for name in dataset.domains if name not in seen]:
+        yield f"These domains have no validation faces, so nothing is translated from or to them: {', '.join(unseen)}."
+    if any(name.startswith("fid") for name in overall.metrics):
+        fewest = min(len(one.direction.sources[: config.sources]) for one in translations)
+        if fewest < WELL_SAMPLED:
+            yield (
+                f"A direction has as few as {fewest} sources. FID rises as a set shrinks, for the real baseline too; "
+                "KID does not."
+            )
+    if partly := sorted({name for scores in each for name in scores.not_measured} & set(overall.metrics)):
+        yield f"Averaged over only the directions that allow them: {', '.join(partly)}."
+    if share := overall.metrics.get("undetected_faces"):
+        yield f"No face was detected in {share:.1%} of the sources. They are still scored, at the usual landmarks."

@@ -1,0 +1,1 @@
+"""One file per metric. docs/evaluation.md defines them."""

@@ -1,0 +1,55 @@
+"""Figure 5 as a curve: each part grows and shrinks until the output no longer follows."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import takewhile
+
+from evaluation.edits import scaled
+from evaluation.judges.trained import Judges
+from evaluation.scores import Scores
+from evaluation.translation import Advance, Translation
+from facialgan.labels import PARTS
+
+SHRINK, GROW = (0.75, 0.5, 0.25, 0.0), (1.25, 1.5, 2.0, 2.5, 3.0)
+SCALES = sorted(SHRINK + GROW)
+HOLDS = 0.5  # control holds while the edit puts right at least this share of the pixels that it should
+
+Curves = dict[str, dict[str, list[float]]]  # part: {"scale": [...], "followed": [...]}
+
+
+def sweep(translations: Sequence[Translation], judges: Judges, advance: Advance) -> Curves:
+    """`followed` is the share of the pixels that the edit should change that did, beyond those right without it."""
+    wrong_before: Counter[tuple[str, float]] = Counter()
+    wrong_after: Counter[tuple[str, float]] = Counter()
+    for translation in translations:
+        for places, faces in translation.batches(translation.config.sweep_sources):
+            style = translation.style("reference", places)
+            unedited = judges.segment(translation(faces, style))
+            for name, part in PARTS.items():
+                for scale in SCALES:
+                    asked = scaled(faces.labels, part, scale)
+                    edited = judges.segment(translation(faces, style, asked))
+                    for wrong, seen in ((wrong_before, unedited), (wrong_after, edited)):
+                        wrong[name, scale] += int((((seen == part) != (asked == part)) & (asked != faces.labels)).sum())
+                advance(len(places))
+
+    curves = {}
+    for name in PARTS:
+        scales = [scale for scale in SCALES if wrong_before[name, scale]]
+        followed = [1 - wrong_after[name, scale] / wrong_before[name, scale] for scale in scales]
+        curves[name] = {"scale": scales, "followed": followed}
+    return curves
+
+
+def limits_of_control(curves: Curves) -> Scores:
+    """The last scale, going out from 1 in each direction, before control first breaks."""
+    scores = Scores()
+    for name, curve in curves.items():
+        followed = dict(zip(curve["scale"], curve["followed"], strict=True))
+        for end, scales in (("min", SHRINK), ("max", GROW)):
+            if tried := [(scale, followed[scale]) for scale in scales if scale in followed]:
+                held = [1.0, *(scale for scale, _ in takewhile(lambda point: point[1] >= HOLDS, tried))]
+                scores.put(f"control_{end}_scale_{name}", held[-1])
+            else:
+                scores.skip([f"control_{end}_scale_{name}"], "The judge finds this part in no output.")
+    return scores

@@ -1,0 +1,58 @@
+"""What a set of scores depends on besides the model, and which metrics it should hold."""
+
+from dataclasses import asdict
+from typing import Any
+
+from evaluation.judges.panel import FEATURES, Panel
+from evaluation.metrics.distances import distance_name
+from evaluation.translation import GUIDES
+from facialgan.checksums import fingerprint
+from facialgan.config.evaluation import PAPER, EvaluationConfig
+from facialgan.data.manifest import Dataset
+from facialgan.labels import PARTS
+
+VERSION = 1  # of the definitions: raise it with any change that moves a score
+TABLE_1 = ("sources", "outputs", "fid_outputs", "real_faces")
+PUBLISHED_SIZE = 256
+
+
+def describe_protocol(dataset: Dataset, config: EvaluationConfig, panel: Panel) -> dict[str, Any]:
+    """Networks are named by their checksums, so it does not matter where their files are. Nor does the batch size."""
+    settings = asdict(config)
+    protocol = {
+        "version": VERSION,
+        "data": dataset.fingerprint,
+        "size": dataset.size,
+        "split": "val",
+        **{name: settings[name] for name in (*TABLE_1, "edit_sources", "sweep_sources", "seed")},
+        "precision": panel.compute.precision,
+        "networks": panel.identities(),
+    }
+    return {"id": fingerprint(protocol), **protocol}
+
+
+def departures(dataset: Dataset, config: EvaluationConfig) -> list[str]:
+    """How Table 1 is measured here unlike in the paper."""
+    found = [f"{dataset.size} px, not {PUBLISHED_SIZE}"] * (dataset.size != PUBLISHED_SIZE)
+    faces = sum(dataset.splits.values())
+    if not 29_000 <= faces <= 30_000 or dataset.domains != ("female", "male"):  # the audit may set a few aside
+        found.append(f"{faces:,} faces that are not the whole of CelebA-HQ")
+    for name in TABLE_1:
+        if (ours := getattr(config, name)) != (theirs := getattr(PAPER, name)):
+            found.append(f"{name} = {ours}, not {theirs or 'all'}")
+    return found
+
+
+def metric_names(config: EvaluationConfig) -> dict[str, list[str]]:
+    """The main metrics of each field of `evaluation.metrics`. Each is either measured or listed with a reason."""
+    return {
+        **{
+            group: [f"{distance_name(group).format(kind)}_{guide}" for kind in ("fid", "kid") for guide in GUIDES]
+            for group in FEATURES
+        },
+        "lpips": [f"lpips_{config.lpips_net}_{guide}" for guide in GUIDES],
+        "domain": ["domain_accuracy"],
+        "smile": ["smile_accuracy"],
+        "identity": ["identity_accuracy", "identity_accuracy_smile"],
+        "segmentation": [f"{name}_{part}" for name in ("pixel_accuracy", "edit_iou", "real_iou") for part in PARTS],
+    }

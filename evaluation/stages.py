@@ -1,0 +1,58 @@
+"""What the pipeline calls."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from evaluation.judges.panel import Panel, check_judges
+from evaluation.judges.trained import judges_fingerprint, train_judges
+from evaluation.measurement import measure
+from evaluation.probe import Probe
+from evaluation.report import Report
+from evaluation.report.charts import TrainingCurves, draw_charts
+from evaluation.report.figures import draw_figures
+from evaluation.report.page import write_page
+from evaluation.translation import Translation, directions, require_match
+from facialgan.bundle import Bundle, describe
+from facialgan.config.evaluation import EvaluationConfig
+from facialgan.data.manifest import Dataset
+from facialgan.data.shards import FaceSet
+from facialgan.training.tracking import Tracker
+
+__all__ = ["Probe", "Report", "check_judges", "evaluate", "judges_fingerprint", "train_judges"]
+
+
+def evaluate(
+    bundle: Path,
+    dataset: Dataset,
+    judges: Path,
+    config: EvaluationConfig,
+    out: Path,
+    *,
+    cache: Path,
+    arcface: str | None = None,
+    detector: str | None = None,
+    tracker: Tracker | None = None,
+    curves: TrainingCurves | None = None,
+) -> Report:
+    """Score a bundle on the `val` split, and write `report.json`, `report.html` and the figures into `out`.
+
+    A pretrained network that cannot be loaded costs its metrics, which are listed with the reason, and no others.
+    """
+    model = Bundle.load(bundle)
+    require_match(model, dataset.size, dataset.domains)
+    panel = Panel(dataset, judges, config, arcface, detector)
+    panel.compute.place(model)
+    translations = [Translation(model, direction, config) for direction in directions(FaceSet(dataset, "val"), config)]
+    report = measure(translations, dataset, panel, config, cache, tracker or Tracker())
+    card = {
+        "sha256": describe(bundle)["sha256"],
+        "parameters": sum(weights.numel() for weights in model.parameters()),
+        "domains": list(model.domains),
+        "provenance": {key: value for key, value in model.provenance.items() if isinstance(value, str | int)},
+    }
+    report = replace(report, model=card)
+    out.mkdir(parents=True, exist_ok=True)
+    figures = draw_figures(translations) | draw_charts(report.sweep, curves or {})
+    write_page(report, figures, dataset, config, panel, out)
+    report.save(out)
+    return report

@@ -1,0 +1,148 @@
+"""`facialgan evaluate` and `facialgan bench evaluate`."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from facialgan.errors import InputError
+from flows.cli.output import JsonOption, emit
+from infra.settings import Settings
+
+if TYPE_CHECKING:
+    from evaluation.report import Report
+    from facialgan.config import Config
+
+Overrides = Annotated[list[str] | None, typer.Option("--set", help="Change a setting, as in evaluation.outputs=5.")]
+
+
+def register(app: typer.Typer, bench: typer.Typer, models: typer.Typer) -> None:
+    app.command("evaluate")(evaluate)
+    bench.command("evaluate")(bench_evaluate)
+
+
+def evaluate(
+    model: Annotated[str | None, typer.Option(help="A bundle or an MLflow URI. Default: the champion.")] = None,
+    data: Annotated[str | None, typer.Option(help="A folder, zip or shard directory of faces with masks.")] = None,
+    out: Annotated[Path | None, typer.Option("--out", "-o", help="The folder for the report.")] = None,
+    images: Annotated[Path | None, typer.Option(help="Score this folder of any system's outputs instead.")] = None,
+    against: Annotated[Path | None, typer.Option(help="The folder of real images for --images.")] = None,
+    size: Annotated[int | None, typer.Option(min=8, max=2048, help="Resize both folders' images to this.")] = None,
+    preset: Annotated[str | None, typer.Option(help="Whose protocol to use. Default: the model's own.")] = None,
+    overrides: Overrides = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Score a model on held-out faces and write a report, or give the FID and KID of a folder of images."""
+    settings, page = Settings.from_environment(), None
+    if data and not (images or against or size):
+        report, page = _score_model(model, data, out, preset, overrides or [], settings)
+    elif images and against and not (model or data or out):
+        report = _score_images(images, against, size, preset, overrides or [], settings)
+    else:
+        raise InputError(
+            "Give either --data SRC [--model MODEL] [--out DIR], or --images DIR --against DIR [--size N]."
+        )
+    keys = ("metrics", "errors", "not_measured", "protocol", "findings", "notes")
+    emit({key: getattr(report, key) for key in keys} | {"report": page}, as_json, _text(report, page))
+
+
+def bench_evaluate(
+    preset: Annotated[str, typer.Option(help="Whose generator and LPIPS network to use.")] = "small",
+    batch: Annotated[int | None, typer.Option(min=1, help="Images per forward pass.")] = None,
+    sources: Annotated[int, typer.Option(min=2, max=200, help="Per domain. Each gets 20 outputs.")] = 4,
+    overrides: Overrides = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Time FID and LPIPS against the plain way, with an untrained generator on drawn faces."""
+    import torch
+
+    from data_prep import prepare
+    from data_prep.drawn import write_drawn_faces
+    from evaluation.benchmark import benchmark
+    from facialgan.bundle import Bundle
+    from facialgan.config.loading import load_config
+
+    config = load_config(preset, overrides=[*(overrides or []), *([f"evaluation.batch={batch}"] if batch else [])])
+    with TemporaryDirectory(prefix="facialgan-") as work:
+        write_drawn_faces(Path(work, "faces"), max(300, 50 * sources), config.model.size)
+        dataset = prepare(f"{work}/faces", f"{work}/shards", config.model.size)
+        torch.manual_seed(config.seed)
+        bundle = Bundle(config.model, dataset.domains)
+        emit(benchmark(bundle, dataset, config.evaluation, sources, Path(work)), as_json)
+
+
+def _score_model(
+    model: str | None, data: str, out: Path | None, preset: str | None, overrides: list[str], settings: Settings
+) -> tuple["Report", Path]:
+    from evaluation import stages as evaluation
+    from evaluation.report import PAGE
+    from evaluation.translation import require_match
+    from facialgan.bundle import Bundle, describe
+    from facialgan.checksums import fingerprint
+    from facialgan.progress import TerminalTracker
+    from facialgan.training.run import SUMMARY
+    from flows import stages
+    from flows.models import resolve_model
+
+    folder, tracker = resolve_model(model, settings), TerminalTracker()
+    bundle = Bundle.load(folder)
+    config = _config_for(bundle.provenance, bundle.config.size, preset, overrides)
+    dataset = stages.shard(data, config, settings, tracker, folder if bundle.segmenter else None)
+    require_match(bundle, dataset.size, dataset.domains)
+    name = fingerprint(describe(folder)["sha256"], dataset.fingerprint, config.evaluation)
+    out = (out or settings.home / "evaluations" / name).absolute()
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"The report cannot be written to {out}: {error.strerror}.") from error
+    report = evaluation.evaluate(
+        folder,
+        dataset,
+        stages.judges(dataset, config, settings, tracker),
+        config.evaluation,
+        out,
+        cache=settings.cache,
+        arcface=settings.arcface,
+        detector=settings.detector,
+        tracker=tracker,
+        curves=json.loads((folder / SUMMARY).read_bytes())["curves"] if (folder / SUMMARY).exists() else None,
+    )
+    return report, out / PAGE
+
+
+def _config_for(provenance: Mapping[str, Any], size: int, preset: str | None, overrides: list[str]) -> "Config":
+    """A model is read on the splits, and by default under the protocol, of the run that trained it."""
+    from facialgan.config.loading import load_config
+
+    stored = provenance.get("config", {})
+    sections = [name for name in (("data",) if preset else ("data", "evaluation")) if name in stored]
+    inherited = [f"model.size={size}", *(f"{name}={json.dumps(stored[name])}" for name in sections)]
+    preset = preset or provenance.get("preset") or ("small" if size <= 64 else "full")
+    return load_config(preset, overrides=[*inherited, *overrides])
+
+
+def _score_images(
+    images: Path, against: Path, size: int | None, preset: str | None, overrides: list[str], settings: Settings
+) -> "Report":
+    from evaluation.folders import compare_folders
+    from facialgan.config.loading import load_config
+    from facialgan.progress import TerminalTracker
+
+    only_the_papers = [] if preset else ["evaluation.metrics.fid_dinov2=false"]
+    config = load_config(preset or "full", overrides=[*only_the_papers, *overrides]).evaluation
+    return compare_folders(images, against, config, size=size, cache=settings.cache, tracker=TerminalTracker())
+
+
+def _text(report: "Report", page: Path | None) -> str:
+    lines = [
+        f"{name:<34}{value:10.4f}" + (f" +/- {report.errors[name]:.4f}" if name in report.errors else "")
+        for name, value in report.metrics.items()
+    ]
+    for reason in dict.fromkeys(report.not_measured.values()):
+        names = [name for name, why in report.not_measured.items() if why == reason]
+        lines.append(f"Not measured: {', '.join(names)}. {reason}")
+    lines += [*(f"Note: {note}" for note in report.notes), *(f"Finding: {finding}" for finding in report.findings)]
+    return "\n".join([*lines, f"Protocol: {report.protocol['id']}", *([f"Report: {page}"] if page else [])])
