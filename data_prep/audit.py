@@ -43,9 +43,9 @@ def write_audit(folder: Path, manifest: Mapping[str, Any], samples: Sequence[Sam
 
     each = max(SHOWN // len(manifest["domains"]), 2)
     sheet = _contact_sheet([s for name in manifest["domains"] for s in [s for s in samples if s.domain == name][:each]])
-    sheet.save(folder / "contact_sheet.jpg", quality=90)
+    sheet.save(folder / "contact_sheet.png", compress_level=1)
     if doubted:
-        _contact_sheet(doubted[: 2 * SHOWN]).save(folder / "suspicious.jpg", quality=90)
+        _contact_sheet(doubted[: 2 * SHOWN]).save(folder / "suspicious.png", compress_level=1)
     return sheet
 
 
