@@ -52,8 +52,9 @@ class FaceEditorModel(PythonModel):
     def editor(self) -> "facialgan.FaceEditor":
         return facialgan.FaceEditor.load(self.bundle)
 
-    def predict(self, context, model_input, params=None):  # type: ignore[no-untyped-def]  # MLflow acts on type hints
-        options = {name: value for name, value in params.items() if value != UNSET.get(name)}
+    def predict(self, context: Any, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        """MLflow fills in every parameter that the caller left out."""
+        options = {name: value for name, value in (params or {}).items() if value != UNSET.get(name)}
         for change in ("scale", "shift"):
             options[change] = {part: options.pop(f"{change}_{part}") for part in PARTS}
         kind = options.pop("format")

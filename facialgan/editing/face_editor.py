@@ -20,11 +20,9 @@ from facialgan.editing.engine import Engine
 from facialgan.editing.output import Edited
 from facialgan.editing.portrait import Portrait
 from facialgan.errors import InputError
-from facialgan.images import labels_image, read_image, read_labels
+from facialgan.images import ImageSource, labels_image, read_image, read_labels
 from facialgan.labels import SKIN
 from facialgan.masks import Labels
-
-Source = str | Path | bytes | Image.Image
 
 PROFILE = 0.45  # a `Face.turn` that fewer than 1 in 100 CelebA-HQ faces exceed
 
@@ -46,43 +44,45 @@ class FaceEditor:
     def detector(self) -> Detector:
         return Detector(self._detector_name)
 
-    def segment(self, photo: Source | Portrait, *, aligned: bool = False, face: int = 1) -> Image.Image:
+    def segment(self, photo: ImageSource | Portrait, *, aligned: bool = False, face: int = 1) -> Image.Image:
         """The photo's mask, as a palette image of the photo's size."""
         portrait = photo if isinstance(photo, Portrait) else self.open(photo, aligned=aligned, face=face)
         return labels_image(portrait.mask_of(portrait.labels))
 
     def edit(
         self,
-        photo: Source,
+        photo: ImageSource,
         *,
-        reference: Source | Portrait | None = None,
+        reference: ImageSource | Portrait | None = None,
         seed: int | None = None,
-        blend_reference: Source | Portrait | None = None,
+        blend_reference: ImageSource | Portrait | None = None,
         blend_seed: int | None = None,
         blend: float | None = None,
         domain: str | None = None,
-        mask: Source | None = None,
+        mask: ImageSource | None = None,
         scale: Mapping[str, float] | None = None,
         shift: Mapping[str, Sequence[float]] | None = None,
         smile: float = 0.0,
-        source_mask: Source | None = None,
+        source_mask: ImageSource | None = None,
         source_domain: str | None = None,
         aligned: bool = False,
+        reference_aligned: bool | None = None,
         face: int = 1,
     ) -> Edited:
         """The photo with one face edited. With no style and no other domain, only the reshaped area changes."""
         reshape = Reshape(scale or {}, shift or {}, smile)
-        look = self.look(reference, seed, blend_reference, blend_seed, blend, domain, aligned=aligned)
+        cropped = aligned if reference_aligned is None else reference_aligned
+        look = self.look(reference, seed, blend_reference, blend_seed, blend, domain, aligned=cropped)
         portrait = self.open(photo, aligned=aligned, face=face, mask=source_mask, domain=source_domain)
         return self.apply(portrait, look, reshape, mask)
 
     def open(
         self,
-        photo: Source,
+        photo: ImageSource,
         *,
         aligned: bool = False,
         face: int = 1,
-        mask: Source | None = None,
+        mask: ImageSource | None = None,
         domain: str | None = None,
         name: str | None = None,
     ) -> Portrait:
@@ -105,15 +105,15 @@ class FaceEditor:
             if found[face - 1].turn > PROFILE:
                 notices.append(f"{name}: the face is turned towards profile, which the model has rarely seen.")
         portrait = Portrait(self.engine, image, np.array(crop), matrix, aligned, count, _files(photo, mask), notices)
-        portrait.given_mask = None if mask is None else self._read_mask(mask, portrait)
+        portrait.given_mask = None if mask is None else self.read_mask(mask, portrait)
         portrait.given_domain = self.domain_index(domain)
         return portrait
 
     def look(
         self,
-        reference: Source | Portrait | None = None,
+        reference: ImageSource | Portrait | None = None,
         seed: int | None = None,
-        blend_reference: Source | Portrait | None = None,
+        blend_reference: ImageSource | Portrait | None = None,
         blend_seed: int | None = None,
         blend: float | None = None,
         domain: str | None = None,
@@ -125,8 +125,8 @@ class FaceEditor:
         first, second = self._style(reference, seed, aligned), self._style(blend_reference, blend_seed, aligned)
         return Look(first, second, (0.0 if second is None else 0.5) if blend is None else blend, index)
 
-    def apply(self, portrait: Portrait, look: Look, reshape: Reshape, mask: Source | None = None) -> Edited:
-        target = reshape.apply(portrait.labels if mask is None else portrait.labels_of(self._read_mask(mask, portrait)))
+    def apply(self, portrait: Portrait, look: Look, reshape: Reshape, mask: ImageSource | None = None) -> Edited:
+        target = reshape.apply(portrait.labels if mask is None else portrait.labels_of(self.read_mask(mask, portrait)))
         image = blending.paste(portrait.photo, portrait.matrix, self.generate(portrait, target, look))
         notices, files = list(portrait.notices), [*portrait.files, *_files(mask)]
         for style, _ in look.shares:
@@ -149,27 +149,7 @@ class FaceEditor:
             return blending.restyled(generated, portrait.aligned)
         return blending.reshaped(generated, portrait.crop, portrait.labels, target)
 
-    def domain_index(self, name: str | None) -> int | None:
-        if name is not None and name not in self.domains:
-            raise InputError(f"This model has no domain {name!r}. Its domains are {', '.join(self.domains)}.")
-        return None if name is None else self.domains.index(name)
-
-    def _styles(self, style: Style, portrait: Portrait) -> Tensor:
-        return self.engine.random_styles(style) if isinstance(style, int) else (style or portrait).styles
-
-    def _style(self, reference: Source | Portrait | None, seed: int | None, aligned: bool) -> Style:
-        if reference is None:
-            return None if seed is None else int(seed)
-        if seed is not None:
-            raise InputError("A style comes from a reference or from a seed, not from both.")
-        if isinstance(reference, Portrait):
-            return reference
-        image = read_image(reference, name := _name(reference, "The reference"))
-        portrait = self.open(image, aligned=aligned and image.width == image.height, name=name)
-        portrait.files += _files(reference)
-        return portrait
-
-    def _read_mask(self, source: Source, portrait: Portrait) -> Labels:
+    def read_mask(self, source: ImageSource, portrait: Portrait) -> Labels:
         mask = read_labels(source, name := _name(source, "The mask"))
         if mask.max() > SKIN:
             raise InputError(
@@ -186,11 +166,31 @@ class FaceEditor:
             )
         return mask
 
+    def domain_index(self, name: str | None) -> int | None:
+        if name is not None and name not in self.domains:
+            raise InputError(f"This model has no domain {name!r}. Its domains are {', '.join(self.domains)}.")
+        return None if name is None else self.domains.index(name)
 
-def _name(source: Source, otherwise: str) -> str:
+    def _styles(self, style: Style, portrait: Portrait) -> Tensor:
+        return self.engine.random_styles(style) if isinstance(style, int) else (style or portrait).styles
+
+    def _style(self, reference: ImageSource | Portrait | None, seed: int | None, aligned: bool) -> Style:
+        if reference is None:
+            return None if seed is None else int(seed)
+        if seed is not None:
+            raise InputError("A style comes from a reference or from a seed, not from both.")
+        if isinstance(reference, Portrait):
+            return reference
+        image = read_image(reference, name := _name(reference, "The reference"))
+        portrait = self.open(image, aligned=aligned and image.width == image.height, name=name)
+        portrait.files += _files(reference)
+        return portrait
+
+
+def _name(source: ImageSource, otherwise: str) -> str:
     return str(source) if isinstance(source, str | Path) else otherwise
 
 
-def _files(*sources: Source | None) -> list[Path]:
+def _files(*sources: ImageSource | None) -> list[Path]:
     names = [getattr(source, "filename", source) for source in sources]
     return [Path(name).expanduser().absolute() for name in names if isinstance(name, str | Path) and name]

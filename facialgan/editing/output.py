@@ -40,17 +40,21 @@ class Edited:
         self.image.info.clear()
 
     def encode(self, kind: str = "png") -> bytes:
-        options, file = format_options(kind), io.BytesIO()
+        options = format_options(kind)
         try:
-            self.image.save(file, **options)
+            return encode(self.image, **options)
         except (OSError, ValueError) as error:
             raise InputError(f"The picture cannot be written as {kind}: {error}") from error
-        return file.getvalue()
 
     def save(self, path: str | Path) -> None:
         """The suffix chooses the format. It refuses to replace a file that the edit was made from."""
         path = Path(path).expanduser()
         write_output(path, self.encode(path.suffix), self.inputs)
+
+
+def encode(image: Image.Image, format: str, **options: Any) -> bytes:
+    image.save(file := io.BytesIO(), format, **options)
+    return file.getvalue()
 
 
 def format_options(kind: str) -> dict[str, Any]:

@@ -1,0 +1,28 @@
+"""How long the networks take over a reference-guided edit."""
+
+import numpy as np
+
+from facialgan.bundle import Bundle
+from facialgan.config.model import ModelConfig
+from facialgan.editing.changes import Reshape
+from facialgan.editing.engine import Engine
+from facialgan.masks import Labels
+from facialgan.networks import Segmenter
+from facialgan.timing import median_seconds
+
+
+def untrained(config: ModelConfig) -> Bundle:
+    """Speed does not depend on the weights."""
+    return Bundle(config, ("female", "male"), Segmenter(config.size, config.segmenter_width, 2)).eval()
+
+
+def time_networks(engine: Engine, labels: Labels, batch: int, repeats: int) -> float:
+    """Seconds for `batch` faces, each with a reference of its own: the style encoder and all of the generator."""
+    pairs = np.random.default_rng(0).integers(256, size=(batch, 2, *labels.shape, 3), dtype=np.uint8)
+    target = Reshape(smile=1).apply(labels)
+
+    def edit() -> None:
+        for face, reference in pairs:
+            engine.render(engine.content(face, labels, target), engine.photo_styles(reference)[0])
+
+    return median_seconds(edit, repeats)

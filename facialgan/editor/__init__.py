@@ -1,0 +1,1 @@
+"""The browser editor: a FastAPI app on loopback, and its page."""

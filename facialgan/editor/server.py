@@ -1,0 +1,51 @@
+"""Serving the editor, on loopback only."""
+
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import uvicorn
+
+from facialgan.editor.app import create_app
+from facialgan.editor.studio import Studio
+from facialgan.errors import InputError
+
+
+def serve(studio: Studio, port: int, announce: Callable[[str], None]) -> None:
+    """Until Ctrl-C. `announce` gets the address as soon as it takes connections."""
+    with _listen(port) as listener, suppress(KeyboardInterrupt):
+        announce(_address(listener))
+        _server(studio).run([listener])
+
+
+@contextmanager
+def serving(studio: Studio) -> Iterator[str]:
+    """In the background, on a free port. It yields the address."""
+    with _listen(0) as listener:
+        server = _server(studio)
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield _address(listener)
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def _server(studio: Studio) -> uvicorn.Server:
+    config = uvicorn.Config(create_app(studio), log_level="warning", limit_concurrency=128, timeout_graceful_shutdown=3)
+    return uvicorn.Server(config)
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise InputError(f"Port {port} cannot be used: {error.strerror}. Choose another with --port.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a short reply waits 40 ms for an ACK
+    return listener
+
+
+def _address(listener: socket.socket) -> str:
+    return f"http://127.0.0.1:{listener.getsockname()[1]}"

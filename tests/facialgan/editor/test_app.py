@@ -1,0 +1,95 @@
+import base64
+
+import pytest
+from fastapi.testclient import TestClient
+
+from data_prep.drawn import draw_face
+from facialgan import FaceEditor
+from facialgan.editing.output import encode
+from facialgan.editor.app import create_app
+from facialgan.editor.guard import REQUEST_LIMIT, UPLOAD_LIMIT
+from facialgan.editor.server import serve, serving
+from facialgan.editor.shelf import OVERHEAD
+from facialgan.editor.studio import Studio
+from facialgan.errors import InputError
+from tests.tiny_model import tiny_model
+
+
+@pytest.fixture
+def studio():
+    return Studio(FaceEditor.load(tiny_model()), draw_face(3, 128))
+
+
+@pytest.fixture
+def client(studio):
+    with TestClient(create_app(studio), base_url="http://127.0.0.1:7860") as client:
+        yield client
+
+
+def upload(client, seed=0):
+    reply = client.post("/api/photos?aligned=true", content=encode(draw_face(seed, 96)[0], "PNG"))
+    return reply.json()["token"]
+
+
+def preview(client, token, **state):
+    return client.post("/api/preview/face", json={"photo": token, **state})
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"origin": "http://127.0.0.1:7860"}, 200),
+        ({"origin": "https://site.example"}, 403),
+        ({"origin": "http://127.0.0.1:8000"}, 403),
+        ({"origin": "null"}, 403),
+        ({"host": "site.example:7860", "origin": "http://site.example:7860"}, 403),
+    ],
+)
+def test_only_its_own_page_is_answered(client, headers, status):
+    assert client.post("/api/sample", headers=headers).status_code == status
+
+
+def test_requests_are_limited_in_size(client):
+    assert client.post("/api/photos", content=bytes(UPLOAD_LIMIT + 1)).status_code == 413
+    assert client.post("/api/preview/face", content=bytes(REQUEST_LIMIT + 1)).status_code == 413
+    assert client.post("/api/photos", content=iter([b"no length"])).status_code == 411
+
+
+def test_the_least_recently_used_photo_makes_room(client, studio):
+    studio.shelf.budget = 2.5 * OVERHEAD
+    first, second = upload(client), upload(client)
+    preview(client, first)
+    third = upload(client)
+    assert [preview(client, token).status_code for token in (first, second, third)] == [200, 410, 200]
+
+
+def test_closed_and_idle_photos_are_dropped(client, studio):
+    closed, idle = upload(client), upload(client)
+    client.delete(f"/api/photos/{closed}")
+    studio.shelf.drop_idle()
+    assert [preview(client, token).status_code for token in (closed, idle)] == [410, 200]
+    studio.shelf.drop_idle(seconds=0)
+    assert preview(client, idle).status_code == 410
+
+
+@pytest.mark.parametrize(
+    "state",
+    [
+        {"labels": base64.b64encode(bytes(10)).decode()},
+        {"labels": base64.b64encode(bytes([9]) * 64 * 64).decode()},
+        {"scale": {"mouth": 9}},
+        {"smile": "wide"},
+        {"style": 2**70},
+        {"domain": "cat"},
+    ],
+)
+def test_a_bad_state_gets_a_message(client, state):
+    reply = preview(client, upload(client), **state)
+    assert reply.status_code == 400
+    assert reply.json()["error"]
+
+
+def test_a_busy_port_is_reported(studio):
+    with serving(studio) as address, pytest.raises(InputError, match="Choose another with --port"):
+        assert address.startswith("http://127.0.0.1:")
+        serve(studio, int(address.rpartition(":")[2]), print)

@@ -1,0 +1,42 @@
+import json
+
+import numpy as np
+import onnxruntime
+import torch
+
+from data_prep.drawn import draw_face
+from facialgan import masks
+from facialgan.bundle import Bundle
+from facialgan.export import export_onnx
+from facialgan.tensors import edited_parts, to_channels, to_signal
+from tests.tiny_model import tiny_model
+
+
+def test_onnxruntime_agrees_with_torch_at_other_batch_sizes(tmp_path):
+    bundle = Bundle.load(tiny_model())
+    export_onnx(bundle, tmp_path)
+    assert json.loads((tmp_path / "onnx.json").read_text())["domains"] == ["female", "male"]
+
+    def run(network, **inputs):
+        session = onnxruntime.InferenceSession(tmp_path / f"{network}.onnx")
+        return [torch.from_numpy(x) for x in session.run(None, {k: v.contiguous().numpy() for k, v in inputs.items()})]
+
+    for count in (1, 3):
+        faces = [draw_face(seed, 64) for seed in range(count)]
+        image = to_signal(torch.from_numpy(np.stack([face for face, _ in faces])).permute(0, 3, 1, 2))
+        source = torch.from_numpy(np.stack([labels for _, labels in faces]))
+        target = source.clone()
+        target[0] = torch.from_numpy(masks.smile(faces[0][1], 1))
+        domain, latent = torch.arange(1, count + 1) % 2, torch.linspace(-2, 2, 16 * count).view(count, 16)
+
+        style = bundle.style_encoder(image, domain)
+        before, after = to_channels(source), to_channels(target)
+        edited = bundle.generator(image, style, before, after, edited_parts(before, after)).clamp(-1, 1)
+        for exported, expected in [
+            (run("style_encoder", image=image, domain=domain), style),
+            (run("mapping_network", latent=latent, domain=domain), bundle.mapping_network(latent, domain)),
+            (run("generator", image=image, style=style, source_labels=source, target_labels=target), edited),
+        ]:
+            torch.testing.assert_close(exported[0], expected, atol=1e-3, rtol=0)
+        for exported, expected in zip(run("segmenter", image=image), bundle.segmenter.predict(image), strict=True):
+            assert (exported == expected).float().mean() > 0.999

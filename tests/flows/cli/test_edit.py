@@ -1,0 +1,102 @@
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from data_prep.drawn import draw_face
+from facialgan import FaceEditor
+from facialgan.errors import InputError
+from flows.cli import main
+from flows.cli.edit import _per_part
+from tests.tiny_model import tiny_model
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    """Runs a command line in a folder that holds `in/a.png`, and gives its status, stdout and stderr."""
+    monkeypatch.chdir(tmp_path)
+    Path("in").mkdir()
+    draw_face(0, 96)[0].save("in/a.png")
+
+    def run(line):
+        model = ["--model", str(tiny_model()), "--aligned"] * line.startswith(("edit", "segment"))
+        monkeypatch.setattr(sys, "argv", ["facialgan", *line.split(), *model])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_segment_then_edit_matches_the_library(run):
+    assert run("segment in/a.png -o mask.png")[0] == 0
+    assert Image.open("mask.png").mode == "P"
+    assert run("edit in/a.png -o out.png --mask mask.png --scale mouth=1.3 --shift nose=0,0.02 --seed 2")[0] == 0
+    changes = {"scale": {"mouth": 1.3}, "shift": {"nose": (0, 0.02)}, "seed": 2}
+    expected = FaceEditor.load(tiny_model()).edit("in/a.png", aligned=True, **changes)
+    assert np.array_equal(Image.open("out.png"), expected.image)
+
+
+def test_a_folder_goes_on_past_bad_files_and_keeps_namesakes_apart(run):
+    Path("in/trip").mkdir()
+    for name in ("a.JPG", "trip/a.png"):
+        draw_face(1, 80)[0].save(f"in/{name}")
+    for name in ("0.png", "._a.png", "notes.txt"):
+        Path("in", name).write_text("no picture")
+    for _ in range(2):  # the second time, the first one's outputs lie among the inputs
+        status, out, err = run("edit in -o in/edited --seed 1 --json")
+        result = json.loads(out)
+        assert status == 1
+        assert [entry["file"] for entry in result["skipped"]] == ["in/0.png"]
+        assert "in/0.png cannot be read" in err
+        written = [Path(entry["output"]) for entry in result["edited"]]
+        assert [file.as_posix() for file in written] == [f"in/edited/{name}.png" for name in ("a", "a-2", "trip/a")]
+        assert [Image.open(file).width for file in written] == [80, 96, 80]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("edit in/a.png -o in/a.png --seed 1", "never overwritten"),
+        ("edit in/a.png -o in --seed 1", "never overwritten"),
+        ("edit in -o in --seed 1", "never overwritten"),
+        ("segment in/a.png -o in/../in/a.png", "never overwritten"),
+        ("segment in/a.png -o mask.jpg", "must be a .png"),
+        ("edit in -o out.png", "must be a folder"),
+        ("edit in/a.png -o out.gif", "cannot be written as '.gif'"),
+        ("edit in/a.png -o in/a.png/out.png --seed 1", "cannot be written"),
+        ("edit missing.png -o out.png", "missing.png cannot be read"),
+        ("edit in -o out --domain cat", "no domain 'cat'"),
+        ("edit in -o out --scale mouth", "like --scale mouth=1.2"),
+        ("models import in/a.png --out model", "in/a.png is damaged"),
+        ("models import x.ckpt --out in", "not an empty directory"),
+        ("models export in --onnx out", "not a model bundle"),
+    ],
+)
+def test_bad_input_gets_one_message_and_loses_nothing(run, line, message):
+    before = Path("in/a.png").read_bytes()
+    status, out, err = run(line)
+    assert (status, out, len(err.splitlines())) == (1, "", 1)
+    assert message in err
+    assert [file for file in Path().rglob("*") if file.is_file()] == [Path("in/a.png")]
+    assert Path("in/a.png").read_bytes() == before
+
+
+@given(st.text("nose=,.0-1e ", max_size=12), st.floats(allow_nan=False), st.floats(allow_nan=False))
+def test_part_options_are_read_or_refused(text, x, y):
+    assert _per_part("--shift", [f"nose={x},{y}"], "nose=0,0") == {"nose": [x, y]}
+    try:
+        assert [len(numbers) for numbers in _per_part("--shift", [text], "nose=0,0").values()] == [2]
+    except InputError as error:
+        assert text in str(error)
+
+
+def test_the_benchmark_reports_the_agreed_keys(run):
+    result = json.loads(run("bench edit --preset demo --batch 2 --repeats 1 --json")[1])
+    assert result["batch"] == 2
+    assert {"seconds", "device", "precision", "peak_memory_mb", "stroke_seconds", "style_seconds"} <= set(result)
