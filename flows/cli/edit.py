@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from facialgan.editing.output import Edited
 
 MODEL_HELP = "A bundle directory or an MLflow URI."
-SAMPLE_SEED, SAMPLE_SIZE = 3, 512
+SAMPLE_SEED, SAMPLE_SIZE = 9, 512
 
 ModelOption = Annotated[str | None, Option(help=f"{MODEL_HELP} By default, the champion.")]
 AlignedOption = Annotated[bool, Option("--aligned", help="The photo is already a CelebA-HQ crop, or a drawn face.")]

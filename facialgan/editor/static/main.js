@@ -16,6 +16,7 @@ let history = null; // in its states, a style is "own", "reference" or a seed
 let firstSeed = 1;
 
 const untouched = ({ labels, domain }) => ({ labels, ...UNSHAPED, style: "own", second: "own", blend: 0, domain });
+const hasSliders = (state) => Object.keys(UNSHAPED).some((key) => state[key] !== UNSHAPED[key]);
 
 function change(fields, gesture) {
   if (!history) return;
@@ -51,7 +52,7 @@ async function draw() {
     try {
       const reply = await (await ask(`preview/${view}`, state)).json();
       if (source !== photos.source) continue;
-      if (state === history.state) painter.show(toBytes(reply.labels));
+      if (hasSliders(history.state) && state.labels === history.state.labels) painter.show(toBytes(reply.labels));
       if ($("#before").src !== source.views[view]) $("#before").src = source.views[view];
       $("#command").textContent = reply.command;
       $("#result").src = reply.picture;
@@ -149,8 +150,7 @@ addSlider("#blending", "blend", [0, 1], 0.01, percent, (state) => state.blend, (
 $("#domains").append(...model.domains.map((domain) => choice("domain", domain, domain, () => change({ domain }))));
 
 function showState(state) {
-  const shapedBySliders = Object.keys(UNSHAPED).some((key) => state[key] !== UNSHAPED[key]);
-  if (!shapedBySliders) painter.show(state.labels); // otherwise the mask comes with the picture
+  if (!hasSliders(state)) painter.show(state.labels); // otherwise the mask comes with the picture
   for (const show of sliders) show(state);
   check("domain", state.domain);
   showStyles(state);
