@@ -64,7 +64,7 @@ class FaceEditorModel(PythonModel):
         # Only bytes go on: the editor would take text for the name of a file on the server.
         files = {name: bytes(value) for name, value in row.items() if isinstance(value, bytes | bytearray) and value}
         try:
-            result = self.editor.edit(files.pop("photo", b""), **files, **options)
+            result = self.editor.edit(**{"photo": b"", **files, **options})
             image = result.encode(kind)
         except InputError as error:
             return {"image": b"", "domain": "", "notice": "", "error": str(error)}

@@ -41,10 +41,14 @@ def crop(image: Image.Image, matrix: Matrix, size: int) -> Image.Image:
 
 def footprint(matrix: Matrix, box: tuple[int, int, int, int], photo: tuple[int, int]) -> tuple[int, int, int, int]:
     """The box of the photo, never empty, that holds what it has of a box of the crop."""
-    corners = np.array([[x, y, 1] for x in box[::2] for y in box[1::2]]) @ cv2.invertAffineTransform(matrix).T
+    corners = np.array([[x, y, 1] for x in box[::2] for y in box[1::2]]) @ invert(matrix).T
     left, top = np.clip(np.floor(corners.min(0)), 0, np.subtract(photo, 1)).astype(int).tolist()
     right, bottom = np.clip(np.ceil(corners.max(0)), (left + 1, top + 1), photo).astype(int).tolist()
     return left, top, right, bottom
+
+
+def invert(matrix: Matrix) -> Matrix:
+    return np.asarray(cv2.invertAffineTransform(matrix), np.float64)
 
 
 def warp(

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from facialgan.editing.alignment import Matrix, footprint, warp
+from facialgan.editing.alignment import Matrix, footprint, invert, warp
 from facialgan.labels import PARTS
 from facialgan.masks import Labels, Shape
 
@@ -72,9 +72,10 @@ def paste(photo: Image.Image, matrix: Matrix, patch: Patch) -> Image.Image:
     left, top, right, bottom = footprint(matrix, (x - 1, y - 1, x + width + 1, y + height + 1), photo.size)
     opacity, pixels = np.rint(patch.opacity * 255).astype(np.uint8), patch.pixels
     if (reduction := float(np.hypot(*matrix[0, :2]))) > 1:
-        pixels = cv2.GaussianBlur(pixels, (0, 0), 0.4 * np.sqrt(reduction**2 - 1) + 0.1)  # or a small face would alias
+        sigma = 0.4 * np.sqrt(reduction**2 - 1) + 0.1  # or a small face would alias
+        pixels = np.asarray(cv2.GaussianBlur(pixels, (0, 0), sigma), np.uint8)
     for row in range(top, bottom, ROWS_AT_ONCE):
-        back = cv2.invertAffineTransform(matrix) - np.array([[0, 0, left], [0, 0, row]])
+        back = invert(matrix) - np.array([[0, 0, left], [0, 0, row]])
         extent = right - left, min(ROWS_AT_ONCE, bottom - row)
         mask = warp(opacity, back, extent, cv2.INTER_LINEAR, cv2.BORDER_CONSTANT)
         result.paste(Image.fromarray(warp(pixels, back, extent)), (left, row), Image.fromarray(mask))
@@ -86,9 +87,9 @@ def _ease(ramp: np.ndarray) -> NDArray[np.float32]:
     return (ramp * ramp * (3 - 2 * ramp)).astype(np.float32)
 
 
-def _spread(values: NDArray[np.float32], known: Shape, grid: int = 32) -> NDArray[np.float32]:
+def _spread(values: NDArray[np.float32], known: Shape, grid: int = 32) -> np.ndarray:
     """A smooth field (S, S, 3) that follows `values` where they are known; nearer ones count for more."""
     weighted = np.dstack([values * known[..., None], known]).astype(np.float32)
     coarse = cv2.resize(weighted, (grid, grid), interpolation=cv2.INTER_AREA)
-    blurred = sum(cv2.GaussianBlur(coarse, (0, 0), sigma) / sigma**2 for sigma in (1, 2, 4))
+    blurred = np.sum([cv2.GaussianBlur(coarse, (0, 0), sigma) / sigma**2 for sigma in (1, 2, 4)], 0)
     return cv2.resize(blurred[..., :3] / (blurred[..., 3:] + 1e-6), known.shape, interpolation=cv2.INTER_LINEAR)

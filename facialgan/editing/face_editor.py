@@ -25,6 +25,7 @@ from facialgan.labels import SKIN
 from facialgan.masks import Labels
 
 PROFILE = 0.45  # a `Face.turn` that fewer than 1 in 100 CelebA-HQ faces exceed
+IF_ALIGNED = "A drawn face or an aligned crop needs no detection: mark it as aligned (--aligned)."
 
 
 class FaceEditor:
@@ -42,7 +43,10 @@ class FaceEditor:
 
     @cached_property
     def detector(self) -> Detector:
-        return Detector(self._detector_name)
+        try:
+            return Detector(self._detector_name)
+        except InputError as error:
+            raise InputError(f"{error} {IF_ALIGNED}") from error
 
     def segment(self, photo: ImageSource | Portrait, *, aligned: bool = False, face: int = 1) -> Image.Image:
         """The photo's mask, as a palette image of the photo's size."""
@@ -95,7 +99,7 @@ class FaceEditor:
             crop = image.resize((self.size, self.size), Image.Resampling.LANCZOS)
             matrix = np.eye(2, 3) * self.size / image.width
         elif not (count := len(found := self.detector.detect(image))):
-            raise InputError(f"{name}: no face was found. If it is a drawing or a face crop, mark it as aligned.")
+            raise InputError(f"{name}: no face was found. {IF_ALIGNED}")
         if not 1 <= face <= count:
             raise InputError(f"{name} has no face number {face}: the faces are numbered from 1 to {count}.")
         if not aligned:

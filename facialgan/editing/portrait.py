@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 from torch import Tensor
 
-from facialgan.editing.alignment import Matrix, warp
+from facialgan.editing.alignment import Matrix, invert, warp
 from facialgan.editing.engine import Engine, Pixels
 from facialgan.errors import InputError
 from facialgan.masks import Labels
@@ -67,7 +67,7 @@ class Portrait:
         return content
 
     def mask_of(self, labels: Labels) -> Labels:
-        return warp(labels, cv2.invertAffineTransform(self.matrix), self.photo.size, *_AS_CLASSES)
+        return warp(labels, invert(self.matrix), self.photo.size, *_AS_CLASSES)
 
     def labels_of(self, mask: Labels) -> Labels:
         """Only what differs from the photo's own mask is carried over, so that resampling alone edits nothing."""

@@ -1,7 +1,10 @@
 import json
+import signal
+import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import numpy as np
 import pytest
 from hypothesis import given
@@ -100,3 +103,16 @@ def test_the_benchmark_reports_the_agreed_keys(run):
     result = json.loads(run("bench edit --preset demo --batch 2 --repeats 1 --json")[1])
     assert result["batch"] == 2
     assert {"seconds", "device", "precision", "peak_memory_mb", "stroke_seconds", "style_seconds"} <= set(result)
+
+
+def test_the_editor_opens_with_no_detector_and_stops_on_ctrl_c(monkeypatch):
+    monkeypatch.setenv("FACIALGAN_DETECTOR", "missing.onnx")
+    command = [Path(sys.executable).with_name("facialgan"), "editor", "--model", tiny_model(), "--port", "0", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as server:
+        try:
+            address = json.loads(server.stdout.readline())["url"]
+            assert httpx.post(f"{address}/api/sample", timeout=60, trust_env=False).json()["name"] == "sample.png"
+        finally:
+            server.send_signal(signal.SIGINT)
+        assert server.communicate(timeout=60) == (b"", b"")
+    assert server.returncode == 0
