@@ -38,6 +38,7 @@ def benchmark(bundle: Bundle, dataset: Dataset, config: EvaluationConfig, source
         config,
         metrics=replace(config.metrics, fid=True, lpips=True, fid_tf=False, fid_dinov2=False, identity=False),
         sources=sources,
+        edit_sources=sources,
         outputs=PAPER.outputs,
         fid_outputs=None,
         real_faces=REAL_PER_SOURCE * sources,

@@ -8,8 +8,7 @@ from evaluation.translation import GUIDES
 from facialgan.labels import PARTS
 
 LEAST_DIVERSITY = 0.1  # of the LPIPS between real faces
-LEAST_GAIN = 0.02  # of IoU
-CHANCE = 0.55  # a balanced accuracy below this is hardly better than a coin's
+LEAST_ACCURACY, LEAST_IOU = 0.05, 0.02  # the leads over a broken model that count
 
 
 def findings(scores: Scores, lpips_net: str) -> Iterator[str]:
@@ -18,10 +17,11 @@ def findings(scores: Scores, lpips_net: str) -> Iterator[str]:
     def value(name: str) -> float:
         return scores.metrics.get(name, nan)
 
-    def surely(name: str) -> float:
-        return value(name) - 2 * scores.errors.get(name, 0.0)
+    def no_better(name: str, broken: float, margin: float) -> bool:
+        """It leads a broken model's score by less than the margin, or by what may be luck."""
+        return value(name) - broken < max(margin, 2 * scores.errors.get(name, 0.0))
 
-    if surely("domain_accuracy") <= value("unchanged_domain_accuracy"):
+    if no_better("domain_accuracy", value("unchanged_domain_accuracy"), LEAST_ACCURACY):
         yield (
             f"It does not change the domain: {value('domain_accuracy'):.0%} of the outputs are judged to be of the "
             f"target domain, as are {value('unchanged_domain_accuracy'):.0%} of the sources."
@@ -31,7 +31,7 @@ def findings(scores: Scores, lpips_net: str) -> Iterator[str]:
         if own < LEAST_DIVERSITY * real:
             yield f"It ignores the {guide} style: its outputs differ by LPIPS {own:.3f}, real faces by {real:.3f}."
     for part in PARTS:
-        if surely(f"edit_gain_{part}") < LEAST_GAIN:
+        if no_better(f"edit_gain_{part}", 0, LEAST_IOU):
             yield f"It ignores the mask of the {part}: an edit moves the IoU by {value(f'edit_gain_{part}'):+.3f}."
-    if surely("identity_accuracy") < CHANCE:
+    if no_better("identity_accuracy", 0.5, LEAST_ACCURACY):
         yield f"It loses the person: identity accuracy is {value('identity_accuracy'):.0%}, and chance is 50%."

@@ -41,7 +41,8 @@ class Probe:
     ) -> None:
         """`cache` is not needed: the real features take a moment."""
         metrics = replace(config.metrics, fid=False, fid_tf=False, fid_dinov2=False, lpips=False)
-        self._config = config = replace(config, metrics=metrics, sources=config.probe_sources, outputs=2)
+        count = config.probe_sources
+        self._config = config = replace(config, metrics=metrics, sources=count, edit_sources=count, outputs=2)
         self._dataset, self._panel = dataset, Panel(dataset, judges, config, arcface, detector)
         train = FaceSet(dataset, "train")
         every = directions(FaceSet(dataset, "select"), config)

@@ -61,7 +61,7 @@ def directions(faces: FaceSet, config: EvaluationConfig) -> list[Direction]:
     """Every ordered pair of the domains that have faces; with only one such domain, from it to itself."""
     orders = {int(domain): shuffled(faces, int(domain), config.seed) for domain in faces.domain.unique()}
     pairs = list(permutations(orders, 2)) or [(domain, domain) for domain in orders]
-    references = config.sources and max(config.sources, config.outputs)
+    references = config.sources and config.edit_sources and max(config.sources, config.edit_sources, config.outputs)
     return [Direction(faces, a, b, orders[a], orders[b][:references]) for a, b in pairs]
 
 

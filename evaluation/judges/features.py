@@ -71,15 +71,19 @@ def load_inception_tf(config: EvaluationConfig, compute: Compute, remedy: str) -
 def load_dinov2(config: EvaluationConfig, compute: Compute, remedy: str) -> FeatureNetwork:
     """The class token of the small, base or large model."""
     from transformers import Dinov2Config, Dinov2Model  # takes a second or more to import
+    from transformers.utils.logging import disable_progress_bar
 
+    disable_progress_bar()
     state = read_weights(config.weights.dinov2, remedy)
     with fitting(config.weights.dinov2, "DINOv2", remedy):
         width = len(state["layernorm.bias"])
         depth = sum(key.endswith(".norm1.bias") for key in state)
         shape = {"hidden_size": width, "num_hidden_layers": depth, "num_attention_heads": width // 64}
-        with torch.device("meta"):
-            network = Dinov2Model(Dinov2Config.from_dict(shape | {"image_size": 518}))
-        network.load_state_dict(state, assign=True)
+        layers = Dinov2Config.from_dict(shape | {"image_size": 518})
+        # Not load_state_dict: transformers has renamed its layers since these files were written.
+        network, loading = Dinov2Model.from_pretrained(None, config=layers, state_dict=state, output_loading_info=True)
+        if loading["missing_keys"] or loading["unexpected_keys"]:
+            raise KeyError(loading)
     compute.place(network).eval()
     size = config.dinov2_size
     prepare = partial(_resized_by_pil, size=size, method=Image.Resampling.BICUBIC, device=compute.device)

@@ -129,9 +129,9 @@ DEMO = replace(
     SMALL,
     metrics=Metrics(fid_tf=False, fid_dinov2=False),
     judges=JudgeConfig(
-        classifier=Schedule(steps=60, batch=32, learning_rate=1e-3, minutes=0.25),
-        classifier_size=32,
-        segmenter=Schedule(steps=250, batch=16, learning_rate=2e-2, minutes=0.35),
+        classifier=Schedule(steps=120, batch=32, learning_rate=1e-3, minutes=0.4),
+        classifier_size=64,
+        segmenter=Schedule(steps=200, batch=16, learning_rate=2e-2, minutes=0.4),
         segmenter_width=12,
         train_embedder=True,
         embedder=Schedule(steps=200, batch=64, learning_rate=5e-3, minutes=0.15),

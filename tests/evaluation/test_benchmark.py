@@ -1,0 +1,14 @@
+from dataclasses import replace
+
+from evaluation import benchmark
+from facialgan.bundle import Bundle
+
+
+def test_the_plain_way_and_ours_give_the_same_table(hub, bundle, dataset, config, tmp_path, monkeypatch):
+    hub("inception")
+    monkeypatch.setattr(benchmark, "PAPER", replace(benchmark.PAPER, outputs=2))
+    monkeypatch.setattr(benchmark, "REAL_PER_SOURCE", 2)
+    result = benchmark.benchmark(Bundle.load(bundle), dataset, replace(config, precision="fp32"), 2, tmp_path)
+    assert result["outputs"] == 16
+    assert result["largest_difference"] < 1e-3
+    assert {"seconds", "batch", "device", "precision", "peak_memory_mb"} <= set(result)

@@ -1,0 +1,188 @@
+import gc
+import json
+import re
+import shutil
+from dataclasses import replace
+
+import pytest
+import torch
+
+from data_prep import prepare
+from data_prep.drawn import write_drawn_faces
+from evaluation.protocol import metric_names
+from evaluation.stages import Probe, Report, check_judges, evaluate, judges_fingerprint, train_judges
+from evaluation.translation import directions
+from facialgan.bundle import Bundle
+from facialgan.config.evaluation import OFFLINE, SMALL, Weights
+from facialgan.config.model import ModelConfig
+from facialgan.data.shards import FaceSet
+from facialgan.errors import InputError
+from facialgan.training.tracking import Tracker
+
+
+@pytest.fixture(scope="module")
+def quick(config):
+    return replace(config, edit_sources=12, sweep_sources=2, precision="fp32")
+
+
+@pytest.fixture(scope="module")
+def run(bundle, dataset, judges, quick, tmp_path_factory):
+    def evaluated(*, model=bundle, data=dataset, trained=judges, curves=None, tracker=None, **changes):
+        out = tmp_path_factory.mktemp("report")
+        config = replace(quick, **changes)
+        return evaluate(model, data, trained, config, out, cache=out / "cache", curves=curves, tracker=tracker), out
+
+    return evaluated
+
+
+@pytest.fixture(scope="module")
+def first(run):
+    return run(curves={"gan/$cycle^$": [(1, 2.0), (2, 1.0)]})
+
+
+def assert_complete(report, config):
+    for name in (name for names in metric_names(config).values() for name in names):
+        assert (name in report.metrics) != (name in report.not_measured), name
+
+
+def test_every_metric_is_measured_or_has_a_reason(first, quick):
+    report, out = first
+    assert_complete(report, quick)
+    assert "evaluation.metrics.fid=false" in report.not_measured["fid_latent"]
+    assert report.errors["edit_iou_mouth"] > 0
+    assert [(one["source"], one["target"]) for one in report.directions] == [("female", "male"), ("male", "female")]
+    each = [one["metrics"]["lpips_alex_latent"] for one in report.directions]
+    assert report.metrics["lpips_alex_latent"] == pytest.approx(sum(each) / 2)
+    assert Report.load(out) == report
+
+
+def test_the_page_holds_every_figure_and_refers_to_nothing(first):
+    report, out = first
+    page = (out / "report.html").read_text()
+    figures = {file.stem for file in out.glob("*.png")}
+    assert figures == {"latent", "reference", "edits", "sweep", "sweep_curve", "training"}
+    assert page.count('<img src="data:image/') == len(figures)
+    assert all(target.startswith("data:") for target in re.findall(r'(?:src|href)="([^"]{5})', page))
+    assert f"{report.metrics['edit_iou_mouth']:.3f}" in page
+    assert "32 px, not 256" in page
+
+
+def test_results_repeat_for_a_seed_at_any_batch_size(first, run):
+    report, again, rebatched, reseeded = first[0], run()[0], run(batch=5)[0], run(seed=1)[0]
+    assert again == report
+    assert rebatched.metrics == pytest.approx(report.metrics, abs=1e-3)
+    assert rebatched.protocol["id"] == report.protocol["id"] != reseeded.protocol["id"]
+    assert reseeded.metrics["lpips_alex_latent"] != report.metrics["lpips_alex_latent"]
+
+
+def test_other_judges_make_another_protocol(first, run, dataset, tmp_path):
+    train_judges(dataset, OFFLINE, tmp_path, Tracker())
+    assert run(trained=tmp_path)[0].protocol["id"] != first[0].protocol["id"]
+
+
+def test_the_judges_are_named_by_what_they_depend_on(dataset):
+    name = judges_fingerprint(dataset, SMALL)
+    assert judges_fingerprint(replace(dataset, location="/elsewhere"), replace(SMALL, outputs=5)) == name
+    assert judges_fingerprint(replace(dataset, fingerprint="other"), SMALL) != name
+    assert judges_fingerprint(dataset, SMALL.fitted(15)) != name
+    assert SMALL.fitted(14) == SMALL.fitted(15)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_no_image_is_kept_so_memory_is_flat(run):
+    class Watcher(Tracker):
+        peak = 0
+
+        def progress(self, name, done, total):
+            if done == total:
+                live = [item.untyped_storage() for item in gc.get_objects() if type(item) is torch.Tensor]
+                self.peak = max(self.peak, sum({storage.data_ptr(): storage.nbytes() for storage in live}.values()))
+
+    few, many = Watcher(), Watcher()
+    for count, watcher in ((8, few), (40, many)):
+        gc.collect()
+        run(sources=count, edit_sources=count, batch=8, tracker=watcher)
+    assert (many.peak - few.peak) / (2 * 32) < 32 * 32  # per further source, less than a third of one picture
+
+
+def test_a_sources_references_all_differ(dataset, config):
+    for direction in directions(FaceSet(dataset, "val"), replace(config, sources=13, edit_sources=13, outputs=10)):
+        chosen = torch.stack([direction.reference_places(torch.arange(13), n, 10) for n in range(10)], 1)
+        assert all(len(set(row)) == 10 for row in chosen.tolist())
+        assert set(direction.faces.domain[direction.references].tolist()) == {direction.target}
+
+
+@pytest.mark.parametrize("faces", [12, 27])
+def test_a_handful_of_faces_without_smiles_or_names_is_evaluated_as_far_as_it_can_be(faces, run, quick, tmp_path):
+    write_drawn_faces(tmp_path / "faces", faces, 32)
+    table = tmp_path / "faces/attributes.csv"
+    table.write_text("\n".join(",".join(line.split(",")[:2]) for line in table.read_text().splitlines()))
+    data = prepare(str(tmp_path / "faces"), str(tmp_path / "shards"), 32)
+    train_judges(data, OFFLINE, tmp_path / "judges", Tracker())
+    report, _ = run(data=data, trained=tmp_path / "judges")
+    assert_complete(report, quick)
+    assert "not labelled" in report.not_measured["smile_accuracy"]
+    assert "no identities" in report.not_measured["identity_accuracy"]
+    json.dumps(vars(report), allow_nan=False)
+    model = Bundle(ModelConfig(32, 4, 8), data.domains)
+    json.dumps(Probe(data, tmp_path / "judges", quick)(model), allow_nan=False)
+
+
+def test_domain_names_stay_text_in_the_page(run, dataset, tmp_path):
+    data = replace(dataset, domains=("<script>a</script>", "b & c"))
+    Bundle(ModelConfig(32, 4, 8), data.domains[::-1]).save(tmp_path / "model")
+    train_judges(data, OFFLINE, tmp_path / "judges", Tracker())
+    page = (run(model=tmp_path / "model", data=data, trained=tmp_path / "judges")[1] / "report.html").read_text()
+    assert "<script" not in page
+    assert "&lt;script&gt;a&lt;/script&gt; → b &amp; c" in page
+
+
+@pytest.mark.parametrize(
+    ("size", "domains", "message"), [(64, ("female", "male"), "64 px"), (32, ("cat", "dog"), "cat, dog")]
+)
+def test_a_model_for_other_data_is_refused(size, domains, message, run, tmp_path):
+    Bundle(ModelConfig(size, 4, 8), domains).save(tmp_path)
+    with pytest.raises(InputError, match=message):
+        run(model=tmp_path)
+
+
+def test_a_model_that_gives_nan_gets_no_scores(run, bundle, tmp_path):
+    model = Bundle.load(bundle)
+    model.generator.from_rgb.bias.fill_(torch.nan)
+    model.save(tmp_path)
+    with pytest.raises(InputError, match="not finite"):
+        run(model=tmp_path)
+
+
+def test_damaged_judges_are_refused(run, judges, tmp_path):
+    weights = shutil.copytree(judges, tmp_path / "judges") / "judges.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-1])
+    with pytest.raises(InputError, match="checksum"):
+        run(trained=tmp_path / "judges")
+
+
+def test_a_network_that_is_missing_costs_only_its_own_metrics(first, run, tmp_path):
+    report, _ = run(weights=Weights(alex=str(tmp_path / "gone.pth")))
+    assert "evaluation.weights.alex" in report.not_measured["lpips_alex_latent"]
+    assert report.metrics["edit_iou_mouth"] == first[0].metrics["edit_iou_mouth"]
+    assert report.protocol["id"] != first[0].protocol["id"]
+
+
+def test_the_check_before_training_names_every_missing_network_and_its_remedies(config, alex_file, tmp_path):
+    check_judges(config)
+    (junk := tmp_path / "junk.pth").write_text("not weights")
+    broken = replace(
+        config,
+        metrics=replace(config.metrics, fid=True, fid_tf=True),
+        weights=Weights(inception=alex_file, inception_tf=alex_file, alex=str(junk)),
+        judges=replace(config.judges, train_embedder=False, classifier_start=alex_file),
+    )
+    with pytest.raises(InputError) as raised:
+        check_judges(broken, arcface=str(tmp_path / "gone.onnx"))
+    for remedy in (
+        *(f"evaluation.weights.{field}=FILE" for field in ("inception", "inception_tf", "alex")),
+        *(f"evaluation.metrics.{group}=false" for group in ("fid", "fid_tf", "lpips", "identity")),
+        "evaluation.judges.classifier_start=null",
+        "FACIALGAN_ARCFACE",
+    ):
+        assert remedy in str(raised.value)
