@@ -113,10 +113,10 @@ def _check_prefect(settings: Settings) -> None:
 def _flush_prefect() -> None:
     """Logs and task states travel in the background; they must arrive before a server of ours stops."""
     from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogHandler
+    from prefect.logging.handlers import APILogWorker
 
-    APILogHandler.flush()
-    EventsWorker.drain_all(timeout=10)
+    APILogWorker.drain_all(timeout=30)
+    EventsWorker.drain_all(timeout=30)
 
 
 @contextmanager

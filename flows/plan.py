@@ -12,6 +12,7 @@ from facialgan.bundle import describe
 from facialgan.config import Config
 from facialgan.config.loading import load_config
 from facialgan.config.model import ModelConfig
+from facialgan.config.training import TrainingConfig
 from facialgan.errors import InputError
 from flows.models import open_registry, resolve_model
 from flows.sources import locate
@@ -60,9 +61,9 @@ def make_plan(
         config = _shaped_like(start, config, load_config(config.preset).model)
 
     resources = available_resources(settings)
-    workers = _checked_workers(workers, resources, config.training.batch)
+    workers = _checked_workers(workers, resources, config.training)
     _check_storage(settings)
-    _estimate(config, resources, settings)
+    _estimate(config, resources)
 
     from evaluation.stages import check_judges
 
@@ -79,17 +80,19 @@ def _shaped_like(start: Path, config: Config, preset_model: ModelConfig) -> Conf
     return replace(config, model=model)
 
 
-def _checked_workers(workers: int | None, resources: Resources, batch: int) -> int:
+def _checked_workers(workers: int | None, resources: Resources, recipe: TrainingConfig) -> int:
+    batch = recipe.batch
     if workers is None:
-        workers = max(n for n in range(1, max(sum(resources.gpus), 1) + 1) if batch % n == 0)
+        workers = max(n for n in range(1, max(sum(resources.gpus), 1) + 1) if batch % (n * recipe.accumulate) == 0)
     if not 0 <= workers <= resources.max_workers:
         unit = "GPU" if resources.use_gpu else "CPU core"
         raise InputError(
             f"There cannot be {workers} workers: each needs a {unit}, and there are {resources.max_workers}."
         )
-    if workers and batch % workers:
+    if workers and batch % (workers * recipe.accumulate):
+        pieces = f" with {recipe.accumulate} pieces each" * (recipe.accumulate > 1)
         raise InputError(
-            f"The batch of {batch} does not divide among {workers} workers. Change their number, or training.batch."
+            f"The batch of {batch} does not divide among {workers} workers{pieces}. Change one of the numbers."
         )
     if batch < MIN_GOOD_BATCH:
         log.warning("A batch under %d is known to cost variety of style.", MIN_GOOD_BATCH)
@@ -105,7 +108,7 @@ def _check_storage(settings: Settings) -> None:
         raise InputError(f"The storage {settings.storage} cannot be written to: {error}") from error
 
 
-def _estimate(config: Config, resources: Resources, settings: Settings) -> None:
+def _estimate(config: Config, resources: Resources) -> None:
     from facialgan.training.estimate import seconds_per_iteration
 
     recipe = config.training

@@ -4,6 +4,7 @@ import json
 import logging
 import shutil
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from facialgan.bundle import describe
 from facialgan.checksums import fingerprint, sha256_of
 from facialgan.config import Config
 from facialgan.data.manifest import Dataset
-from facialgan.storage import fetch
+from facialgan.errors import InputError
+from facialgan.storage import fetch, is_remote
 from facialgan.training.checkpoint import CheckpointFolder
 from facialgan.training.tracking import Tracker
 from flows import jobs
@@ -43,13 +45,19 @@ def shard(source: str, config: Config, settings: Settings, tracker: Tracker, lab
     """`labeller`, or else the champion, segments photos that come without masks."""
     from data_prep import prepare, source_stamp
 
-    name = fingerprint(release(), source_stamp(source), config.model.size, config.data)
+    data, size = config.data, config.model.size
+    beside = [
+        path for path in (data.masks, data.table) if path and (is_remote(path) or Path(path).expanduser().exists())
+    ]
+    name = fingerprint(release(), [*map(source_stamp, [source, *beside])], size, data)
+    out = f"{settings.storage}/shards/{name}"
     model: Path | Callable[[], Path] = labeller or (lambda: resolve_model(None, settings))
     with locked(f"shards-{name}", settings):
-        out = f"{settings.storage}/shards/{name}"
-        return prepare(
-            source, out, config.model.size, config.data, detector=settings.detector, model=model, tracker=tracker
-        )
+        with suppress(InputError):  # there are none yet, or they are damaged
+            dataset = prepare(Dataset.open(out).location, out, size)
+            log.info("Reusing %s.", out)
+            return dataset
+        return prepare(source, out, size, data, detector=settings.detector, model=model, tracker=tracker)
 
 
 def segmenter(dataset: Dataset, config: Config, settings: Settings, tracker: Tracker, start: Path | None = None) -> str:
@@ -72,7 +80,7 @@ def judges(dataset: Dataset, config: Config, settings: Settings, tracker: Tracke
 
 def recipe_fingerprint(config: Config) -> str:
     """All of a config that can change the trained model."""
-    training = replace(config.training, checkpoint_minutes=1, keep_checkpoints=1)
+    training = replace(config.training, accumulate=1, checkpoint_minutes=1, keep_checkpoints=1)
     return fingerprint(config.seed, config.data, config.model, config.segmenter, training, config.evaluation)
 
 

@@ -1,6 +1,7 @@
 """One MLflow run per pipeline run."""
 
 import logging
+import os
 import queue
 import threading
 import time
@@ -34,6 +35,8 @@ def connect(settings: Settings) -> MlflowClient:
     """Point MLflow at the user's server or at the embedded database, which this creates at first use."""
     logging.getLogger("mlflow").setLevel(logging.ERROR)
     logging.getLogger("alembic").setLevel(logging.ERROR)
+    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "4")  # half a minute; the default waits for four
     mlflow.set_tracking_uri(settings.mlflow_uri or settings.embedded_mlflow_uri)
     (settings.home / "mlflow").mkdir(parents=True, exist_ok=True)
     try:

@@ -106,6 +106,7 @@ def _private_cluster(scratch: Path) -> dict[str, str]:
         "HOME": str(scratch),
         "PYTHONUSERBASE": site.getuserbase(),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, this is what selects loopback on Linux too
+        "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # one process fewer to start
         "GLOO_SOCKET_IFNAME": LOOPBACK,
         "NCCL_SOCKET_IFNAME": LOOPBACK,
     }

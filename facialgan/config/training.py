@@ -28,6 +28,7 @@ class TrainingConfig:
     minutes: float | None = None
     default_steps: int = 200_000
     batch: int = 8  # over all workers together
+    accumulate: int = 1  # a worker takes its share of the batch in so many pieces, to save memory
     learning_rate: float = 1e-4
     mapping_learning_rate: float = 1e-6
     weight_decay: float = 1e-4
@@ -40,6 +41,7 @@ class TrainingConfig:
     diversity_weight: float = 1.0  # at the start; it falls linearly to zero
     cycle_weight: float = 1.0
     segmentation_weight: float = 2.0
+    reconstruction_weight: float = 0.0  # not in the paper
     precision: str = "auto"  # or bf16, or fp32
     previews: int = 10  # sample grids and cheap evaluations over the whole run
     checkpoint_minutes: float = 5.0
@@ -47,7 +49,11 @@ class TrainingConfig:
 
     def __post_init__(self) -> None:
         require_positive(self, "steps", "minutes", "default_steps", "batch", "learning_rate", "r1_every")
-        require_positive(self, "previews", "checkpoint_minutes", "keep_checkpoints")
+        require_positive(self, "accumulate", "previews", "checkpoint_minutes", "keep_checkpoints")
+        if self.batch % self.accumulate:
+            raise InputError(f"A batch of {self.batch} does not divide into {self.accumulate} pieces to accumulate.")
+        if self.precision not in ("auto", "bf16", "fp32"):
+            raise InputError(f"precision is {self.precision!r}; it must be auto, bf16 or fp32.")
         if not 0 <= self.ema < 1:
             raise InputError(f"ema is {self.ema}; it must be at least 0 and less than 1.")
 

@@ -26,25 +26,25 @@ def select_domain(per_domain: Tensor, domain: Tensor) -> Tensor:
     return per_domain[torch.arange(domain.shape[0], device=domain.device), domain]
 
 
-def _sum_of_shifts(kernel: Tensor) -> Tensor:
-    """A 3x3 kernel convolved with a 2x2 box of ones."""
-    rows = F.pad(kernel, (0, 0, 0, 1)) + F.pad(kernel, (0, 0, 1, 0))
-    return F.pad(rows, (0, 1)) + F.pad(rows, (1, 0))
-
-
 class HalvingConv(nn.Conv2d):
     """A 3x3 convolution then 2x2 average pooling, as one 4x4 convolution of stride 2: 2.25 times less work."""
 
+    def kernel(self) -> Tensor:
+        return F.avg_pool2d(self.weight, 2, stride=1, padding=1)
+
     def forward(self, x: Tensor) -> Tensor:
-        return F.conv2d(x, _sum_of_shifts(self.weight * 0.25), self.bias, stride=2, padding=1)
+        return F.conv2d(x, self.kernel(), self.bias, stride=2, padding=1)
 
 
 class DoublingConv(nn.Conv2d):
     """Nearest upsampling then a 3x3 convolution, as one transposed 4x4 convolution: 2.25 times less work."""
 
+    def kernel(self) -> Tensor:
+        turned = (4 * self.weight.flip(2, 3)).transpose(0, 1).contiguous(memory_format=torch.channels_last)
+        return F.avg_pool2d(turned, 2, stride=1, padding=1)
+
     def forward(self, x: Tensor) -> Tensor:
-        kernel = _sum_of_shifts(self.weight.flip(2, 3)).transpose(0, 1)
-        return F.conv_transpose2d(x, kernel, self.bias, stride=2, padding=1)
+        return F.conv_transpose2d(x, self.kernel(), self.bias, stride=2, padding=1)
 
 
 def instance_norm(x: Tensor, gain: Tensor, shift: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from facialgan.config.model import ModelConfig
 from facialgan.networks.blocks import SLOPE, DownBlock, InstanceNorm, UpBlock, he_initialise
-from facialgan.tensors import FACE
+from facialgan.tensors import FACE, erased_area
 
 BOTTLENECK = 8  # pixels
 BOTTLENECK_BLOCKS = 2
@@ -46,7 +46,7 @@ class Generator(nn.Module):
         """`source` and `target` are the masks before and after the edit; `edited` is (N, 3) bool, one flag per part."""
         flags = edited[:, :, None, None].to(source.dtype)
         parts = target[:, :FACE]
-        erased = (torch.maximum(source[:, :FACE], parts) * flags).amax(1, keepdim=True)
+        erased = erased_area(source, target, flags[..., 0, 0])
         x = torch.cat([image * (1 - erased), parts if self.mask_per_part else parts.amax(1, keepdim=True)], 1)
         x = self.from_rgb(x.contiguous(memory_format=torch.channels_last))
         details = []
@@ -76,4 +76,5 @@ def _gate(source: Tensor, edited: Tensor, size: int) -> Tensor:
 
 def _high_pass(x: Tensor) -> Tensor:
     """The 3x3 Laplacian with 8 at its centre."""
-    return 9 * (x - F.avg_pool2d(x, 3, 1, 1))
+    kernel = F.pad(x.new_full((x.shape[1], 1, 1, 1), 8), (1, 1, 1, 1), value=-1)
+    return F.conv2d(x, kernel, padding=1, groups=x.shape[1])

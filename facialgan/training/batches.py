@@ -26,6 +26,24 @@ class Batch:
     edited: Tensor  # (N, 3) bool
     windows: Tensor  # (2, N, 3, 4): per guide and part, the top, bottom, left and right of the segmentation loss
 
+    def split(self, count: int) -> list["Batch"]:
+        """Equal pieces."""
+        size = len(self.image) // count
+        return [self] if count == 1 else [self._take(slice(n * size, (n + 1) * size)) for n in range(count)]
+
+    def _take(self, faces: slice) -> "Batch":
+        return Batch(
+            self.image[faces],
+            self.domain[faces],
+            self.target_domain[faces],
+            (self.references[0][faces], self.references[1][faces]),
+            (self.latents[0][faces], self.latents[1][faces]),
+            self.source[faces],
+            self.target[faces],
+            self.edited[faces],
+            self.windows[:, faces],
+        )
+
 
 def make_batch(pairing: Pairing, config: Config, step: int, first: int, device: torch.device) -> Batch:
     """`first` is the place of this rank's first face in the global batch: a face's draws depend on that alone."""

@@ -35,12 +35,15 @@ class Replicas:
             self._host_group = dist.new_group(backend="gloo")
             self._wrappers = {name: DistributedDataParallel(_Owner(net)) for name, net in networks.items()}
 
-    def backward(self, loss: Tensor, names: Iterable[str]) -> None:
-        """Compute the gradients of the named networks, and of no other. Each of their parameters must get one."""
+    def backward(self, loss: Tensor, names: Iterable[str], share: bool = True) -> None:
+        """Add to the gradients of the named networks, and of no other. Each of their parameters must get one.
+
+        With `share`, all that has been added so far is averaged over the ranks.
+        """
         parameters: list[Tensor] = []
         for name in names:
             parameters += self._networks[name].parameters()
-            if self._wrappers:
+            if share and self._wrappers:
                 loss = self._wrappers[name](loss)
         loss.backward(inputs=parameters)
 

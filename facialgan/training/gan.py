@@ -1,7 +1,7 @@
 """The state of GAN training, and one iteration of it."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -47,33 +47,44 @@ class GanState:
 
 def step(state: GanState, batch: Batch, index: int, progress: float, warming_up: bool = False) -> dict[str, Tensor]:
     """The discriminator's updates, then the generator's, then the average. While `warming_up`, only the first."""
-    objective, autocast, log = state.objective, state.compute.autocast, {}
+    objective, autocast = state.objective, state.compute.autocast
     guides = (GUIDES[index % 2],) if state.recipe.alternate_guides else GUIDES
+    pieces = batch.split(state.recipe.accumulate)
+    log: dict[str, Tensor] = {}
 
-    def update(names: Sequence[str], guide: str, terms: dict[str, Tensor]) -> None:
-        state.replicas.backward(torch.stack(list(terms.values())).sum(), names)
+    # G does not change before its own first update, so one pass serves that and the discriminator's. Not so when
+    # gradients are accumulated: keeping every piece's graph would take the memory that the pieces are meant to save.
+    with autocast():
+        shared = objective.translate(batch, guides[0]) if len(pieces) == 1 else None
+
+    def discriminator_terms(piece: Batch, guide: str) -> dict[str, Tensor]:
+        with torch.no_grad():
+            known = shared if guide == guides[0] else None
+            fake = (known or objective.translate(piece, guide, shared.content if shared else None)).fake
+        return objective.discriminator_terms(piece, fake.detach(), index)
+
+    def generator_terms(piece: Batch, guide: str) -> dict[str, Tensor]:
+        known = shared if guide == guides[0] else None
+        return objective.generator_terms(piece, guide, known or objective.translate(piece, guide), progress)
+
+    def update(names: Sequence[str], guide: str, terms_of: Callable[[Batch, str], dict[str, Tensor]]) -> None:
+        for piece in pieces:
+            with autocast():
+                terms = terms_of(piece, guide)
+            values = torch.stack(list(terms.values())) / len(pieces)
+            state.replicas.backward(values.sum(), names, share=piece is pieces[-1])
+            for term, value in zip(terms, values.detach(), strict=True):
+                log[f"{guide}/{term}"] = log.get(f"{guide}/{term}", 0) + value
         for name in names:
             state.optimisers[name].step()
             state.optimisers[name].zero_grad()
-        log.update({f"{guide}/{term}": value.detach() for term, value in terms.items()})
 
-    # G does not change before its own first update, so the first fake serves that and the discriminator's.
-    with autocast():
-        translation = objective.translate(batch, guides[0])
     for guide in guides:
-        with autocast(), torch.no_grad():
-            shown = translation if guide == guides[0] else objective.translate(batch, guide, translation.content)
-        with autocast():
-            terms = objective.discriminator_terms(batch, shown.fake.detach(), index)
-        update(["discriminator"], guide, terms)
+        update(["discriminator"], guide, discriminator_terms)
     if warming_up:
         return log
-
     for guide in guides:
-        with autocast():
-            translation = translation if guide == guides[0] else objective.translate(batch, guide)
-            terms = objective.generator_terms(batch, guide, translation, progress)
-        update(STEPPED[guide], guide, terms)
+        update(STEPPED[guide], guide, generator_terms)
 
     with torch.no_grad():  # the average warms up, so that a short run is not mostly its initial weights
         torch._foreach_lerp_(*state.averaged_pairs, 1 - min(state.recipe.ema, (1 + index) / (10 + index)))

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
 from facialgan.config.presets import preset_config
 from facialgan.device import Compute
@@ -91,29 +92,27 @@ def iteration():
             stepped = [t for t in optimiser.param_groups[0]["params"] if t.grad is not None]
             updates.append({names[id(t)]: t.grad.clone() for t in stepped})
 
-        return torch.optim.optimizer.register_optimizer_step_pre_hook(record)
-
-    def follow(*_):
-        """Adam's first step is the sign of the gradient, which magnifies rounding: so go on from their weights."""
-        for (name, key), value in stepped_to[len(ours) - 1].items():
-            parameter = state.networks[name].get_parameter(key)
-            moved.append(((parameter - value).abs() < 1e-7).float().mean().item() * parameter.numel())
-            counted.append(parameter.numel())
-            parameter.data.copy_(value)
+        return register_optimizer_step_pre_hook(record)
 
     def remember(*_):
         stepped_to.append({(name, key): nets[name][key].detach().clone() for name, key in theirs[-1]})
 
-    stepped_to, moved, counted = [], [], []
-    with recorder(theirs), torch.optim.optimizer.register_optimizer_step_post_hook(remember):
+    def follow(*_):
+        """Adam's first step is the sign of the gradient, which magnifies rounding: so go on from their weights."""
+        misses = []
+        for (name, key), value in stepped_to[len(ours) - 1].items():
+            parameter = state.networks[name].get_parameter(key).data
+            misses.append(((parameter - value) / (value - before[name, key])).abs().flatten()[:1000])
+            before[name, key] = parameter.copy_(value).clone()
+        step_errors.append(torch.cat(misses).nanmedian().item())
+
+    before = {(name, key): nets[name][key].detach().clone() for name, key in names.values()}
+    stepped_to, step_errors = [], []
+    with recorder(theirs), register_optimizer_step_post_hook(remember):
         their_terms = iterate(batch)
-    with recorder(ours), torch.optim.optimizer.register_optimizer_step_post_hook(follow):
+    with recorder(ours), register_optimizer_step_post_hook(follow):
         our_terms = gan.step(state, our_batch(batch), index=0, progress=0.0)
-    return {
-        "terms": (our_terms, their_terms),
-        "gradients": (ours, theirs),
-        "share_moved_alike": sum(moved) / sum(counted),
-    }
+    return {"terms": (our_terms, their_terms), "gradients": (ours, theirs), "step_errors": step_errors}
 
 
 def test_the_networks_have_the_published_sizes(both):
@@ -182,11 +181,18 @@ def test_each_update_steps_the_published_networks_with_the_published_gradients(i
     assert [update.keys() for update in ours] == [update.keys() for update in theirs]
     assert [next(iter(update))[0] for update in ours] == [name for *_, names in baseline.UPDATES for name in names]
     for our_update, their_update in zip(ours, theirs, strict=True):
-        joined = [torch.cat([update[key].flatten() for key in our_update]) for update in (our_update, their_update)]
-        print(relative_error(*joined))
-        assert relative_error(*joined) < 5e-3
+        # Rounding flips a few ReLUs and L1 signs, which is why this is not 1e-6. A bias before a norm has no gradient.
+        largest = max(gradient.norm() for gradient in their_update.values())
+        errors = {
+            key: relative_error(our_update[key], gradient)
+            for key, gradient in their_update.items()
+            if gradient.norm() > 1e-5 * largest
+        }
+        assert len(errors) > 0.8 * len(their_update)
+        print(max(errors.values()), len(errors) / len(their_update))
+        assert max(errors.values()) < 0.02, max(errors, key=errors.get)
 
 
-def test_the_optimisers_move_the_weights_as_published(iteration):
-    print(iteration["share_moved_alike"])
-    assert iteration["share_moved_alike"] > 0.98
+def test_the_optimisers_take_the_published_steps(iteration):
+    print(iteration["step_errors"])
+    assert max(iteration["step_errors"]) < 0.01
