@@ -1,5 +1,6 @@
 """Putting the generator's crop back into the photo, at the photo's own resolution."""
 
+from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -9,13 +10,14 @@ from PIL import Image
 from scipy import ndimage
 
 from facialgan.editing.alignment import Matrix, footprint, invert, warp
-from facialgan.labels import PARTS
+from facialgan.labels import BACKGROUND, PARTS
 from facialgan.masks import Labels, Shape
 
 # As shares of the frame.
 MARGIN = 0.012  # around a reshaped part, all of it generated
 FEATHER = 0.03  # beyond that margin, fading to the photo
 EDGE_FEATHER = 0.08  # inside the edge of a restyled crop
+TONE_FEATHER = 0.2  # likewise, for its broad tones; the face itself keeps the style's
 
 ROWS_AT_ONCE = 512  # bounds the memory that blending a large photo takes
 
@@ -27,13 +29,13 @@ class Patch(NamedTuple):
     opacity: NDArray[np.float32] | None  # (S, S) in [0, 1]; None replaces the photo, which is itself the crop
 
 
-def restyled(generated: NDArray[np.uint8], aligned: bool) -> Patch:
-    """The whole crop, fading at its edge into whatever lies around it."""
-    if aligned:
-        return Patch(generated, None)
-    steps = np.arange(size := len(generated))
-    ramp = _ease((np.minimum(steps, steps[::-1]) - 1) / (EDGE_FEATHER * size))
-    return Patch(generated, np.outer(ramp, ramp))
+def restyled(generated: NDArray[np.uint8], face: NDArray[np.uint8], target: Labels) -> Patch:
+    """The whole crop. A style brings its own backdrop, which towards the edge takes the photo's tones and fades."""
+    depth = _depth(len(generated))
+    inner = (target != BACKGROUND) | (depth > TONE_FEATHER)
+    miss = (face.astype(np.float32) - generated) * ~inner[..., None]
+    correction = _spread(miss, inner | (depth < EDGE_FEATHER / 2))
+    return Patch(_corrected(generated, correction), _ease(depth / EDGE_FEATHER))
 
 
 def reshaped(generated: NDArray[np.uint8], face: NDArray[np.uint8], source: Labels, target: Labels) -> Patch:
@@ -47,7 +49,7 @@ def reshaped(generated: NDArray[np.uint8], face: NDArray[np.uint8], source: Labe
     # Even in the photo's own style the generator misses its tone. Measure by how much, and spread that inwards.
     surround = (distance > MARGIN) & (distance < MARGIN + 2 * FEATHER)
     correction = _spread(face.astype(np.float32) - generated, surround)
-    return Patch(np.clip(np.rint(generated + correction), 0, 255).astype(np.uint8), opacity)
+    return Patch(_corrected(generated, correction), opacity)
 
 
 def edited_area(source: Labels, target: Labels) -> Shape:
@@ -80,6 +82,17 @@ def paste(photo: Image.Image, matrix: Matrix, patch: Patch) -> Image.Image:
         mask = warp(opacity, back, extent, cv2.INTER_LINEAR, cv2.BORDER_CONSTANT)
         result.paste(Image.fromarray(warp(pixels, back, extent)), (left, row), Image.fromarray(mask))
     return result
+
+
+@cache
+def _depth(size: int) -> NDArray[np.float32]:
+    """How far each pixel is inside a rounded square that just clears the frame, as a share of the frame."""
+    steps = np.abs(np.linspace(-0.5, 0.5, size, dtype=np.float32)) ** 5
+    return 0.5 - 1 / size - np.add.outer(steps, steps) ** (1 / 5)
+
+
+def _corrected(pixels: NDArray[np.uint8], correction: np.ndarray) -> NDArray[np.uint8]:
+    return np.clip(np.rint(pixels + correction), 0, 255).astype(np.uint8)
 
 
 def _ease(ramp: np.ndarray) -> NDArray[np.float32]:

@@ -149,9 +149,11 @@ class FaceEditor:
         domain = look.domain_for(portrait)
         style = torch.stack([share * self._styles(style, portrait)[domain] for style, share in look.shares]).sum(0)
         generated = self.engine.render(portrait.content(target), style)
-        if look.restyles(portrait):
-            return blending.restyled(generated, portrait.aligned)
-        return blending.reshaped(generated, portrait.crop, portrait.labels, target)
+        if not look.restyles(portrait):
+            return blending.reshaped(generated, portrait.crop, portrait.labels, target)
+        if portrait.aligned:
+            return blending.Patch(generated, None)
+        return blending.restyled(generated, portrait.crop, target)
 
     def read_mask(self, source: ImageSource, portrait: Portrait) -> Labels:
         mask = read_labels(source, name := _name(source, "The mask"))

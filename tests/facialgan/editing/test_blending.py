@@ -35,7 +35,8 @@ def test_only_the_edited_area_and_its_feather_change(scale, angle, x, y):
 def test_a_crop_goes_back_where_it_came_from():
     photo = Image.fromarray(noise(12, 10)).resize((1000, 1200), Image.Resampling.BICUBIC)
     matrix = np.array([[0.3, -0.1, 30], [0.1, 0.3, -100]])
-    patch = blending.restyled(np.asarray(crop(photo, matrix, 256)), aligned=False)
+    face = np.asarray(crop(photo, matrix, 256))
+    patch = blending.restyled(face, face, np.zeros((256, 256), np.uint8))
     assert np.abs(np.asarray(blending.paste(photo, matrix, patch), int) - photo).mean() < 0.3
 
 
@@ -45,6 +46,13 @@ def test_the_generators_tint_is_taken_out():
     generated[TARGET == MOUTH] = (120, 60, 70)
     pixels = blending.reshaped(generated, face, SOURCE, TARGET).pixels
     assert np.abs(pixels[48, 32] - np.array([150, 50, 40])).max() <= 1
+
+
+def test_a_new_backdrop_meets_the_photo_while_the_face_keeps_its_style():
+    labels = np.pad(np.full((40, 32), SKIN, np.uint8), ((12, 12), (16, 16)))
+    pixels = blending.restyled(np.full((64, 64, 3), 40, np.uint8), np.full((64, 64, 3), 220, np.uint8), labels).pixels
+    assert pixels[32, 2].min() > 190
+    assert pixels[20:44, 22:42].max() < 45
 
 
 def test_one_eye_changes_without_the_other():
