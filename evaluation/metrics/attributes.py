@@ -33,6 +33,7 @@ def measure_attributes(translation: Translation, panel: Panel, advance: Advance)
         if "smile" not in panel.absent:
             hits["smile_accuracy"].append(classify(smiled).smile.argmax(1)[faces.smile == 0])
             hits["ignored_smile_accuracy"].append(fake.smile.argmax(1)[faces.smile == 0])
+            hits["kept_smile_accuracy"].append(fake.smile.argmax(1)[faces.smile == 1])
             hits["real_smile_accuracy"].append((real.smile.argmax(1) == faces.smile)[faces.smile != UNKNOWN])
         if recogniser:
             embed, undetected = recogniser.framed_by(faces.image)
@@ -43,7 +44,7 @@ def measure_attributes(translation: Translation, panel: Panel, advance: Advance)
 
     scores = Scores()
     for name, batches in hits.items():
-        scores.put_mean(name, batches, "No held-out face is labelled as not smiling.")
+        scores.put_mean(name, batches, "No held-out face has the smile label that it needs.")
     if recogniser:
         source, restyled, smiled = (torch.cat(batches) for batches in embeddings.values())
         indices = direction.sources[: len(source)]

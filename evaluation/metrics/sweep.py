@@ -18,9 +18,9 @@ Curves = dict[str, dict[str, list[float]]]  # part: {"scale": [...], "followed":
 
 
 def sweep(translations: Sequence[Translation], judges: Judges, advance: Advance) -> Curves:
-    """`followed` is the share of the pixels that the edit should change that did, beyond those right without it."""
-    wrong_before: Counter[tuple[str, float]] = Counter()
-    wrong_after: Counter[tuple[str, float]] = Counter()
+    """`followed` is the pixels that an edit puts right, less those it spoils, over those it should put right."""
+    due: Counter[tuple[str, float]] = Counter()
+    gained: Counter[tuple[str, float]] = Counter()
     for translation in translations:
         for places, faces in translation.batches(translation.config.sweep_sources):
             style = translation.style("reference", places)
@@ -29,14 +29,15 @@ def sweep(translations: Sequence[Translation], judges: Judges, advance: Advance)
                 for scale in SCALES:
                     asked = scaled(faces.labels, part, scale)
                     edited = judges.segment(translation(faces, style, asked))
-                    for wrong, seen in ((wrong_before, unedited), (wrong_after, edited)):
-                        wrong[name, scale] += int((((seen == part) != (asked == part)) & (asked != faces.labels)).sum())
+                    wrong_before, wrong_after = ((seen == part) != (asked == part) for seen in (unedited, edited))
+                    due[name, scale] += int((wrong_before & (asked != faces.labels)).sum())
+                    gained[name, scale] += int(wrong_before.sum() - wrong_after.sum())
                 advance(len(places))
 
     curves = {}
     for name in PARTS:
-        scales = [scale for scale in SCALES if wrong_before[name, scale]]
-        followed = [1 - wrong_after[name, scale] / wrong_before[name, scale] for scale in scales]
+        scales = [scale for scale in SCALES if due[name, scale]]
+        followed = [gained[name, scale] / due[name, scale] for scale in scales]
         curves[name] = {"scale": scales, "followed": followed}
     return curves
 

@@ -25,7 +25,10 @@ def draw_charts(sweep: Curves, training: TrainingCurves) -> dict[str, Image.Imag
             panel.axhline(HOLDS, color="grey", linestyle="--", label="control holds above this")
             panel.axhline(0, color="#c0392b", linewidth=1, label="ignoring the mask")
             panel.plot(curve["scale"], curve["followed"], "o-", label="this model")
-            panel.set(xlabel="scale of the part", ylim=(min([0, *curve["followed"]]) - 0.05, 1.05))
+            panel.set(
+                xlabel="scale of the part",
+                ylim=(min([0, *curve["followed"]]) - 0.05, max([1, *curve["followed"]]) + 0.05),
+            )
         panels[0].set_ylabel("share of the edit followed")
         figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
         charts["sweep_curve"] = _picture(figure)

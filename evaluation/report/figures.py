@@ -32,7 +32,7 @@ def draw_figures(translations: Sequence[Translation]) -> dict[str, Image.Image]:
         "reference": _sheet(
             ["source", *(f"reference {n}" for n in numbers)], [row for one in shown for row in _reference(*one)]
         ),
-        "edits": _sheet(["source", "restyled", *edits], [row for one in shown for row in _edits(*one)]),
+        "edits": _sheet(["source", "reference", "restyled", *edits], [row for one in shown for row in _edits(*one)]),
         "sweep": _sheet([f"x {scale:g}" for scale in sorted([1.0, *SCALES])], _sweep(shown[0][0])),
     }
 
@@ -45,16 +45,14 @@ def _latent(translation: Translation, places: Tensor, faces: Faces) -> list[Row]
 
 def _reference(translation: Translation, places: Tensor, faces: Faces) -> list[Row]:
     """A row of references, then each source in each of their styles."""
-    direction, content = translation.direction, translation.content(faces)
-    chosen = torch.arange(min(STYLES, len(direction.references)))
-    references = direction.faces.take(direction.references[direction.reference_places(chosen)]).image
+    content, chosen = translation.content(faces), torch.arange(min(STYLES, len(translation.direction.references)))
     columns = [translation.render(content, translation.style("reference", n.expand(len(places)))) for n in chosen]
-    return [[None, *photos(references)], *zip(*map(photos, [faces.image, *columns]), strict=True)]
+    return [[None, *_references(translation, chosen)], *zip(*map(photos, [faces.image, *columns]), strict=True)]
 
 
 def _edits(translation: Translation, places: Tensor, faces: Faces) -> list[Row]:
     style, donors = translation.style("reference", places), translation.direction.donors(places)
-    columns = [photos(faces.image), photos(translation(faces, style))]
+    columns = [photos(faces.image), _references(translation, places), photos(translation(faces, style))]
     for asked in (*(borrowed(faces.labels, part, donors) for part in PARTS.values()), smiling(faces.labels)):
         columns += [_masked(faces, asked), photos(translation(faces, style, asked))]
     return list(zip(*columns, strict=True))
@@ -69,6 +67,11 @@ def _sweep(translation: Translation) -> list[Row]:
         rows.append([_masked(face, labels)[0] for labels in asked])
         rows.append([photos(translation(face, style, labels))[0] for labels in asked])
     return rows
+
+
+def _references(translation: Translation, places: Tensor) -> list[Image.Image]:
+    direction = translation.direction
+    return photos(direction.faces.take(direction.references[direction.reference_places(places)]).image)
 
 
 def _masked(faces: Faces, labels: Tensor) -> list[Image.Image]:

@@ -129,7 +129,7 @@ DEMO = replace(
     SMALL,
     metrics=Metrics(fid_tf=False, fid_dinov2=False),
     judges=JudgeConfig(
-        classifier=Schedule(steps=120, batch=32, learning_rate=1e-3, minutes=0.4),
+        classifier=Schedule(steps=100, batch=32, learning_rate=1e-3, minutes=0.4),
         classifier_size=64,
         segmenter=Schedule(steps=200, batch=16, learning_rate=2e-2, minutes=0.4),
         segmenter_width=12,

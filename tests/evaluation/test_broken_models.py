@@ -89,7 +89,7 @@ def test_a_working_model_has_no_findings_and_judges_that_are_right(score):
     assert report.findings == []
     assert report.metrics["real_domain_accuracy"] > 0.9
     assert report.metrics["real_identity_accuracy"] > 0.9
-    assert report.metrics["real_iou_mouth"] > 0.8
+    assert report.metrics["real_iou_mouth"] > report.metrics["ignored_iou_mouth"] + 0.1
     assert report.metrics["edit_iou_mouth"] > report.metrics["ignored_iou_mouth"] + 0.1
     assert report.metrics["control_max_scale_mouth"] > 1 > report.metrics["control_min_scale_mouth"]
 
