@@ -30,7 +30,7 @@ def transform(labels: Labels, part: int, scale: float = 1.0, shift: tuple[float,
     height, width = labels.shape
     whole = labels == part
     result = np.zeros_like(whole)
-    if scale > 0:
+    if scale * max(labels.shape) >= 1:  # any smaller and the part is gone
         for piece in _sides(whole) if part == EYES else [whole]:
             result |= _warp(piece, scale, scale, 0.0, (shift[0] * width, shift[1] * height))
     return redraw(labels, part, result)

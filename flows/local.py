@@ -59,6 +59,7 @@ def serve(
 
         from flows import deployments
         from flows.abandoned import close_abandoned
+        from flows.pipeline import RETURN_TO
         from infra.mlflow_run import connect
 
         deployments.check_cron(cron)
@@ -76,7 +77,9 @@ def serve(
         for deployment in deployments.define(parameters, cron):
             deployment.apply()
         arguments = ["-m", "flows.deployments", json.dumps([parameters, cron])]
-        runner = stack.enter_context(python_child(arguments, log=None, env={}))
+        # Prefect imports from its working directory first, so it gets one with no code; the flow returns to ours.
+        env = {RETURN_TO: str(Path.cwd())}
+        runner = stack.enter_context(python_child(arguments, log=None, env=env, cwd=settings.home))
         announce(prefect_url and prefect_url.removesuffix("/api"), mlflow_url, password_file(settings))
 
         while runner.poll() is None:

@@ -1,5 +1,6 @@
 """The Prefect flow. Its parameters are flat, so that `-p` changes one without resetting the others."""
 
+import os
 from typing import Annotated, Any, Literal
 
 from prefect import flow
@@ -7,6 +8,8 @@ from pydantic import Field
 
 from facialgan.progress import show_messages
 from infra.settings import Settings
+
+RETURN_TO = "FACIALGAN_WORKING_DIRECTORY"  # set by `facialgan up`: where relative paths start from
 
 
 @flow(name="facialgan", persist_result=False)
@@ -38,6 +41,7 @@ def pipeline(
     from flows.reporting import messages_in_prefect
     from flows.tasks import run_tasks
 
+    os.chdir(os.environ.get(RETURN_TO, "."))
     show_messages()
     settings = Settings.from_environment()
     with messages_in_prefect():

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from evaluation.stages import Report
-
 from evaluation.gate import Decision, decide
+from evaluation.stages import Report
 from facialgan.bundle import describe
 from facialgan.config import Config
 from facialgan.data.manifest import Dataset

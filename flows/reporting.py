@@ -5,14 +5,16 @@ import contextlib
 import io
 import logging
 import time
+import traceback
 from collections.abc import Iterator, Mapping
 from typing import Any
 from uuid import UUID
 
 from PIL.Image import Image
-from prefect import get_run_logger
+from prefect import get_run_logger, runtime
 from prefect.artifacts import create_image_artifact, create_progress_artifact, update_progress_artifact
 
+from facialgan.errors import FacialGANError
 from facialgan.progress import TerminalTracker
 from infra.mlflow_run import MlflowRun
 
@@ -74,6 +76,10 @@ def messages_in_prefect() -> Iterator[None]:
     logger.addHandler(handler := Forward())
     try:
         yield
+    except Exception as error:
+        if runtime.deployment.id:  # otherwise the command that called the flow says it
+            logger.error("Error: %s", error if isinstance(error, FacialGANError) else traceback.format_exc())
+        raise
     finally:
         logger.removeHandler(handler)
 

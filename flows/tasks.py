@@ -6,11 +6,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from evaluation.stages import Report
 from prefect import runtime, task
 from prefect.artifacts import create_link_artifact, create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 
+from evaluation.stages import Report
 from facialgan.data.manifest import Dataset
 from facialgan.storage import fetch
 from facialgan.training.run import SUMMARY

@@ -15,7 +15,12 @@ from infra.privacy import NO_TELEMETRY
 
 @contextmanager
 def python_child(
-    arguments: Sequence[str], *, log: Path | None, env: Mapping[str, str], read_output: bool = False
+    arguments: Sequence[str],
+    *,
+    log: Path | None,
+    env: Mapping[str, str],
+    read_output: bool = False,
+    cwd: Path | None = None,
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Run Python under `infra.keeper`, in a session of its own so that Ctrl-C reaches us alone.
 
@@ -31,6 +36,7 @@ def python_child(
             stderr=output,
             # With a safe path, a `flows` or `infra` folder in the user's directory does not shadow ours.
             env={**os.environ, **NO_TELEMETRY, "PYTHONSAFEPATH": "1", **env},
+            cwd=cwd,
             start_new_session=True,
         )
     with child:  # leaving it closes the keeper's input, and waits

@@ -72,7 +72,8 @@ class Registry:
         with self.lock:
             if self._model() is None:
                 self.client.create_registered_model(self.name)
-            number = self.client.create_model_version(self.name, source, run_id, dict(tags)).version
+            model_id = source.removeprefix("models:/")  # a server refuses the source without it
+            number = self.client.create_model_version(self.name, source, run_id, dict(tags), model_id=model_id).version
             self.client.set_registered_model_alias(self.name, CHALLENGER, number)
         return int(number)
 

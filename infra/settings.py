@@ -22,13 +22,18 @@ class Settings:
         def read(name: str) -> str | None:
             return os.environ.get(name) or None
 
+        def model(name: str) -> str | None:
+            """A hub name as it is; a file by a path that also holds in a worker's directory."""
+            value = read(name)
+            return str(file.absolute()) if value and (file := Path(value).expanduser()).is_file() else value
+
         home = Path(read("FACIALGAN_HOME") or "~/.facialgan").expanduser().absolute()
         storage = read("FACIALGAN_STORAGE") or str(home / "storage")
         return cls(
             home=home,
             storage=storage.rstrip("/") if "://" in storage else str(Path(storage).expanduser().absolute()),
-            arcface=read("FACIALGAN_ARCFACE"),
-            detector=read("FACIALGAN_DETECTOR"),
+            arcface=model("FACIALGAN_ARCFACE"),
+            detector=model("FACIALGAN_DETECTOR"),
             prefect_url=read("PREFECT_API_URL"),
             mlflow_uri=read("MLFLOW_TRACKING_URI"),
             ray_address=read("RAY_ADDRESS"),

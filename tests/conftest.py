@@ -27,3 +27,19 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("real faces are not at hand: see docs/development.md")
     return folder
+
+
+@pytest.fixture(scope="session")
+def drawn_folder(tmp_path_factory):
+    from data_prep.drawn import write_drawn_faces
+
+    folder = tmp_path_factory.mktemp("drawn") / "faces"
+    write_drawn_faces(folder, 240, 32)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def drawn_dataset(drawn_folder, tmp_path_factory):
+    from data_prep import prepare
+
+    return prepare(str(drawn_folder), str(tmp_path_factory.mktemp("drawn-shards") / "shards"), 32, workers=1)

@@ -31,7 +31,7 @@ class Generator(nn.Module):
         halvings = config.halvings(down_to=BOTTLENECK)
         widths = config.widths(halvings)
         blocks = list(enumerate(pairwise(widths + widths[-1:] * BOTTLENECK_BLOCKS)))
-        self.mask_per_part = config.mask_per_part
+        self.mask_per_part, self.whole_face_skips = config.mask_per_part, config.whole_face_skips
         self.skip_levels = [level for level in range(halvings) if 1 << level in SKIP_SCALES]
         self.from_rgb = nn.Conv2d(6 if config.mask_per_part else 4, widths[0], 3, padding=1)
         self.encode = nn.ModuleList(DownBlock(a, b, halve=i < halvings, normalise=True) for i, (a, b) in blocks)
@@ -52,7 +52,9 @@ class Generator(nn.Module):
         details = []
         for level, block in enumerate(self.encode):
             if level in self.skip_levels:
-                details.append(_high_pass(x * _gate(source, flags, x.shape[-1]).to(x.dtype)))
+                size = x.shape[-1]
+                gate = _face_gate(target, size) if self.whole_face_skips else _published_gate(source, flags, size)
+                details.append(_high_pass(x * gate.to(x.dtype)))
             x = block(x)
         return Content(x, tuple(details[::-1]))
 
@@ -66,8 +68,13 @@ class Generator(nn.Module):
         return self.to_rgb(x)
 
 
-def _gate(source: Tensor, edited: Tensor, size: int) -> Tensor:
-    """Where source detail may pass: the unedited parts, and a rim inside the outline of the face."""
+def _face_gate(target: Tensor, size: int) -> Tensor:
+    """All of the face. An edited part is erased from the image, so what passes there is its new outline."""
+    return F.avg_pool2d(target[:, FACE:], target.shape[-1] // size)
+
+
+def _published_gate(source: Tensor, edited: Tensor, size: int) -> Tensor:
+    """The unedited parts, and a rim inside the outline of the face."""
     small = F.interpolate(source, size=size, mode="bilinear")
     face = small[:, FACE:]
     rim = face + F.max_pool2d(-face, 5, 1, 2)

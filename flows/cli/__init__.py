@@ -1,6 +1,5 @@
 """The `facialgan` command. Command modules import heavy libraries inside their functions, so that --help is quick."""
 
-import importlib.util
 import os
 import sys
 
@@ -8,6 +7,7 @@ import typer
 
 from facialgan.errors import FacialGANError
 from facialgan.progress import show_messages
+from flows.cli import bench, data, edit, evaluate, models, train
 from flows.cli.output import notice
 from infra.privacy import NO_TELEMETRY
 
@@ -15,13 +15,19 @@ from infra.privacy import NO_TELEMETRY
 def main() -> None:
     os.environ.update(NO_TELEMETRY)
     show_messages()
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-    groups = {"bench": typer.Typer(no_args_is_help=True), "models": typer.Typer(no_args_is_help=True)}
-    for name in ("train", "data", "evaluate", "edit", "models"):
-        if importlib.util.find_spec(f"flows.cli.{name}"):
-            importlib.import_module(f"flows.cli.{name}").register(app, **groups)
-    for name, group in groups.items():
-        app.add_typer(group, name=name)
+    app = typer.Typer(
+        help="Train, evaluate, ship and use FacialGAN.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    bench_group = typer.Typer(help="Time the real code paths.", no_args_is_help=True)
+    models_group = typer.Typer(help="List, promote, import and export models.", no_args_is_help=True)
+    for module in (train, data, evaluate, models, edit, bench):
+        module.register(app, bench_group, models_group)
+    app.add_typer(models_group, name="models")
+    app.add_typer(bench_group, name="bench")
     try:
         app()
     except FacialGANError as error:

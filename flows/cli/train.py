@@ -1,6 +1,7 @@
 """demo, run, up and env."""
 
 import contextlib
+import re
 import shlex
 import signal
 from pathlib import Path
@@ -17,6 +18,7 @@ ConfigOption = Annotated[Path | None, typer.Option("--config", help="A YAML file
 SetOption = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Such as training.batch=16.")]
 WorkersOption = Annotated[int | None, typer.Option(min=0, help="Default: one per GPU, or one. 0 trains without Ray.")]
 MinutesOption = Annotated[float | None, typer.Option(help="A wall-clock budget for GAN training.")]
+HEADLINE = re.compile(r"(fid|kid|lpips)\w*_(latent|reference)|(domain|smile|identity)_accuracy|edit_iou_\w+")
 DATA_HELP = "A folder, a zip or a shard directory."
 
 
@@ -108,10 +110,14 @@ def _run(as_json: bool, parameters: dict[str, Any]) -> None:
     from flows.local import run_flow
 
     result = run_flow(Settings.from_environment(), **parameters)
-    width = max(map(len, [*result["metrics"], *result["not_measured"]]), default=0)
+    shown = {name: value for name, value in result["metrics"].items() if HEADLINE.fullmatch(name)}
+    reasons = dict.fromkeys(result["not_measured"].values())
     lines = [
-        *(f"{name:{width}}  {value:.4g}" for name, value in result["metrics"].items()),
-        *(f"{name:{width}}  not measured: {reason}" for name, reason in result["not_measured"].items()),
+        *(f"{name:22}{value:.4g}" for name, value in shown.items()),
+        *(
+            f"Not measured: {', '.join(k for k, r in result['not_measured'].items() if r == why)}. {why}"
+            for why in reasons
+        ),
         f"\n{result['name']} version {result['version']} is {'' if result['promoted'] else 'not '}the champion.",
         *(f"  {reason}" for reason in result["reasons"]),
         f"\nReport:   {result['report']}\nPictures: {result['pictures']}\nModel:    {result['model']}",

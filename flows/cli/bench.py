@@ -1,0 +1,25 @@
+"""bench train."""
+
+from typing import Annotated
+
+import typer
+
+from flows.cli.output import JsonOption, emit
+from flows.cli.train import SetOption
+
+
+def train(
+    preset: str = "paper",
+    batch: Annotated[int | None, typer.Option(min=1)] = None,
+    overrides: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Time one GAN iteration."""
+    from facialgan.config.loading import load_config
+    from facialgan.training.benchmark import bench_train
+
+    emit(bench_train(load_config(preset, overrides=overrides or ()), batch), as_json)
+
+
+def register(app: typer.Typer, bench: typer.Typer, models: typer.Typer) -> None:
+    bench.command()(train)

@@ -1,0 +1,64 @@
+import math
+from types import SimpleNamespace
+
+import pytest
+
+from evaluation.gate import decide
+from facialgan.config.promotion import PromotionConfig
+from facialgan.labels import PARTS
+
+GOOD = {
+    **{
+        f"{name}_{guide}": value
+        for name, value in (("kid", 0.05), ("lpips_vgg", 0.3))
+        for guide in ("latent", "reference")
+    },
+    **{f"{name}_iou_{part}": value for name, value in (("edit", 0.7), ("real", 0.8)) for part in PARTS},
+    "domain_accuracy": 0.97,
+    "identity_accuracy": 0.8,
+}
+BETTER = {"kid_latent": 0.03, "kid_reference": 0.03}
+
+
+def scores(protocol="p", **changes):
+    metrics = {name: value for name, value in (GOOD | changes).items() if value is not None}
+    return SimpleNamespace(
+        metrics=metrics, errors={"kid_latent": 0.002, "kid_reference": 0.002}, protocol={"id": protocol}
+    )
+
+
+def verdict(challenger, champion):
+    decision = decide(challenger, champion, PromotionConfig(), "vgg")
+    return decision.promote, " ".join(decision.reasons)
+
+
+def test_a_first_model_needs_only_the_floors():
+    assert verdict(scores(), None)[0]
+    assert verdict(scores(domain_accuracy=0.5), None) == (False, "domain_accuracy is 0.500, under the floor of 0.800.")
+
+
+def test_realism_must_improve_by_more_than_the_noise():
+    assert verdict(scores(**BETTER), scores())[0]
+    promoted, reasons = verdict(scores(kid_latent=0.046, kid_reference=0.046), scores())
+    assert not promoted
+    assert "0.0057" in reasons
+
+
+@pytest.mark.parametrize("name", ["lpips_vgg_latent", "identity_accuracy", "domain_accuracy", "edit_iou_nose"])
+def test_realism_does_not_buy_a_material_loss_elsewhere(name):
+    assert verdict(scores(**BETTER, **{name: GOOD[name] * 0.97}), scores())[0]
+    promoted, reasons = verdict(scores(**BETTER, **{name: GOOD[name] * 0.9}), scores())
+    assert not promoted
+    assert name in reasons
+
+
+@pytest.mark.parametrize("value", [None, math.nan, math.inf, -math.inf])
+@pytest.mark.parametrize("name", GOOD)
+def test_a_missing_or_infinite_metric_fails(name, value):
+    promoted, reasons = verdict(scores(**{name: value}), None)
+    assert not promoted
+    assert name in reasons
+
+
+def test_scores_under_different_protocols_are_not_compared():
+    assert not verdict(scores("q", **BETTER), scores())[0]

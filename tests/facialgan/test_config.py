@@ -1,0 +1,80 @@
+import json
+from dataclasses import asdict
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from facialgan.config import Config
+from facialgan.config.loading import config_from, load_config
+from facialgan.config.presets import PRESETS
+from facialgan.errors import InputError
+
+
+def test_paper_is_the_published_recipe():
+    recipe = load_config("paper").training
+    assert load_config("paper") == Config()
+    assert (recipe.step_limit, recipe.batch, recipe.learning_rate, recipe.mapping_learning_rate) == (
+        200_000,
+        8,
+        1e-4,
+        1e-6,
+    )
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_config_survives_json(preset):
+    config = load_config(preset, minutes=7)
+    assert config_from(json.loads(json.dumps(asdict(config)))) == config
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_overrides_beat_the_file_which_beats_the_preset(tmp_path, encoding):
+    file = tmp_path / "mine.yaml"
+    file.write_text("training:\r\n  batch: 16\r\n  learning_rate: 2e-4\r\nseed: 3\r\n", encoding=encoding)
+    config = load_config("small", file, ["seed=4"])
+    assert (config.training.batch, config.training.learning_rate, config.seed, config.model.size) == (16, 2e-4, 4, 64)
+
+
+def test_paper_at_another_size_takes_our_widths_and_keeps_its_recipe():
+    config = load_config("paper", overrides=["model.size=64"])
+    assert (config.model.width, config.model.max_width, config.model.mask_per_part) == (32, 128, False)
+    assert config.training == load_config("paper").training
+
+
+def test_a_budget_lifts_the_step_count_and_shortens_the_other_stages():
+    config = load_config("full", minutes=20)
+    assert config.training.step_limit is None
+    assert config.segmenter.minutes == 2
+    assert config.evaluation.judges.classifier.minutes < 3
+    assert load_config("full", overrides=["segmenter.minutes=9"], minutes=20).segmenter.minutes == 9
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("training.bacth=4", "bacth"),
+        ("training.batch=many", "training.batch"),
+        ("training.batch=0", "above zero"),
+        ("training.minutes=.nan", "above zero"),
+        ("training.accumulate=3", "does not divide"),
+        ("training.precision=fp16", "bf16"),
+        ("model.size=100", "32, 64"),
+        ("training", "key=value"),
+        ("registered_as=${oc.env:HOME}", "cannot contain"),
+        ("registered_as=!!python/object/apply:os.getcwd []", "key=value"),
+    ],
+)
+def test_a_bad_override_is_refused_by_name(override, message):
+    with pytest.raises(InputError, match=message):
+        load_config("small", overrides=[override])
+
+
+@given(
+    st.sampled_from(["seed", "training", "training.batch", "model.size.x", "data.table", "", "."]), st.text(max_size=8)
+)
+def test_any_override_gives_a_config_or_a_message(key, value):
+    try:
+        assert isinstance(load_config("small", overrides=[f"{key}={value}"]), Config)
+    except InputError as error:
+        assert str(error)

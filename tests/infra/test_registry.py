@@ -1,0 +1,68 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from facialgan.bundle import Bundle
+from facialgan.errors import InputError
+from flows.models import open_registry, resolve_model
+from infra.mlflow_run import start_run
+from infra.settings import Settings
+from tests.tiny import tiny_config, tiny_segmenter
+
+
+@pytest.fixture(scope="module")
+def settings(tmp_path_factory):
+    home = tmp_path_factory.mktemp("registry")
+    return Settings(home, str(home / "storage"))
+
+
+def with_versions(name, settings, count):
+    registry = open_registry(name, settings)
+    registry.client.create_registered_model(name)
+    for _ in range(count):
+        registry.client.create_model_version(name, "file:///nowhere")
+    return registry
+
+
+def test_rollback_undoes_promotions_one_at_a_time_and_keeps_a_record(settings):
+    registry = with_versions("undo", settings, 3)
+    for version in (1, 3, 3, 2):
+        registry.promote(version, by="hand")
+    assert [registry.rollback(), registry.rollback(), registry.holding("champion").number] == [3, 1, 1]
+    with pytest.raises(InputError, match="no earlier champion"):
+        registry.rollback()
+    with pytest.raises(InputError, match="1, 2, 3"):
+        registry.promote(9, by="hand")
+    assert [(change["from"], change["to"]) for change in registry.record()] == [
+        (None, 1),
+        (1, 3),
+        (3, 2),
+        (2, 3),
+        (3, 1),
+    ]
+
+
+def test_promotions_at_the_same_time_leave_one_unbroken_record(settings):
+    registry = with_versions("race", settings, 6)
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda version: open_registry("race", settings).promote(version, by="hand"), range(1, 7)))
+    record = registry.record()
+    assert sorted(change["to"] for change in record) == [1, 2, 3, 4, 5, 6]
+    assert [change["from"] for change in record] == [None, *(change["to"] for change in record[:-1])]
+
+
+def test_the_default_model_is_the_champion_or_else_the_demos(settings, tmp_path):
+    with pytest.raises(InputError, match="facialgan demo"):
+        resolve_model(None, settings)
+    Bundle(tiny_config().model, "ab", tiny_segmenter()).save(tmp_path)
+    (tmp_path / "checkpoint.safetensors").write_bytes(b"state")
+    demo = open_registry("facialgan-demo", settings)
+    with start_run(demo.client, settings, "run", {}) as run:
+        demo.add(tmp_path, run.id, {})
+    assert Bundle.load(resolve_model(None, settings)).domains == ("a", "b")
+    folder = resolve_model("models:/facialgan-demo@challenger", settings, with_checkpoint=True)
+    assert (folder / "checkpoint.safetensors").read_bytes() == b"state"
+
+    with_versions("facialgan", settings, 2)
+    with pytest.raises(InputError, match="models:/facialgan/2"):
+        resolve_model(None, settings)

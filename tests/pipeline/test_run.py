@@ -1,0 +1,111 @@
+"""`facialgan run` with nothing started, against real Prefect, Ray and MLflow."""
+
+import contextlib
+import signal
+import sqlite3
+from pathlib import Path
+
+import psutil
+import pytest
+
+from facialgan.bundle import Bundle, describe
+
+STEPS = ("--set", "training.steps=120")
+
+
+def ray_workers(command):
+    found = []
+    for process in command.family:
+        with contextlib.suppress(psutil.Error):
+            found += [process] * process.cmdline()[0].startswith("ray::RayTrainWorker")
+    return found
+
+
+@pytest.fixture(scope="module")
+def first(workspace, drawn_folder):
+    """A run on two workers, one of which is killed in mid-training."""
+    command = workspace.run(drawn_folder, "--workers", 2, *STEPS)
+    command.until(workspace.saved_step)
+    command.until(lambda: ray_workers(command))[-1].kill()
+    return command, command.json()
+
+
+def test_training_goes_on_after_a_worker_is_killed(first):
+    command, result = first
+    assert 0 < result["resumed_from"] < result["steps"] == 120
+    assert "Training resumes from step" in command.err.read_text()
+
+
+def test_the_result_names_the_model_the_report_and_what_was_not_measured(first):
+    _, result = first
+    assert Bundle.load(result["model"]).domains == ("female", "male")
+    assert "<html" in Path(result["report"]).read_text()
+    assert {"domain_accuracy", "identity_accuracy", "edit_iou_mouth"} <= result["metrics"].keys()
+    assert "fid_latent" in result["not_measured"].keys() - result["metrics"].keys()
+    assert (result["version"], result["promoted"]) == (1, False)
+
+
+def test_nothing_listens_or_connects_beyond_loopback_and_nothing_is_left(first):
+    command, _ = first
+    assert {"127.0.0.1"} <= command.addresses <= {"127.0.0.1", "::1"}
+    command.leaves_nothing()
+
+
+def test_one_mlflow_run_holds_everything(first, workspace):
+    client, result = workspace.mlflow, first[1]
+    run = client.get_run(result["run_id"])
+    assert run.info.status == "FINISHED"
+    assert run.data.params["training.steps"] == "120"
+    assert run.data.params["dataset.fingerprint"] == describe(Path(result["model"]))["provenance"]["data"]
+    assert run.data.tags["code_version"] == describe(Path(result["model"]))["provenance"]["code"]
+    assert {"segmenter/dice", "gan/latent/cycle", "gan/images_per_second", "probe/score"} <= run.data.metrics.keys()
+    assert {name: run.data.metrics[name] for name in result["metrics"]} == result["metrics"]
+    assert {"audit", "config.yaml", "report", "checkpoint.safetensors"} <= {
+        f.path for f in client.list_artifacts(run.info.run_id)
+    }
+    assert len(client.list_artifacts(run.info.run_id, "samples")) >= 3
+    assert client.get_model_version_by_alias("facialgan", "challenger").run_id == run.info.run_id
+
+
+def test_prefect_has_the_graph_the_progress_and_a_link_to_mlflow(first, workspace):
+    with contextlib.closing(sqlite3.connect(workspace.home / "prefect" / "prefect.db")) as database:
+        tasks = database.execute(
+            "select name, id, task_inputs, state_name from task_run order by start_time"
+        ).fetchall()[:6]
+        artifacts = dict(database.execute("select type, data from artifact order by created desc"))
+    names = {identifier: name.rpartition("-")[0] for name, identifier, *_ in tasks}
+    graph = {names[task]: {names[other] for other in names if other in inputs} for _, task, inputs, _ in tasks}
+    assert graph["train_gan"] == {"shard", "pretrain_segmenter", "train_judges"}
+    assert graph["register"] >= {"train_gan", "evaluate"}
+    assert {state for *_, state in tasks} == {"Completed"}
+    assert artifacts.keys() == {"progress", "image", "markdown"}
+
+
+def test_a_rerun_reuses_every_stage_and_returns_the_same_version(first, workspace, drawn_folder):
+    command = workspace.run(drawn_folder, "--workers", 1, *STEPS)
+    result = command.json()
+    assert command.err.read_text().count("Reusing") == 5
+    assert {key: result[key] for key in ("model", "version", "metrics")} == {
+        key: first[1][key] for key in ("model", "version", "metrics")
+    }
+
+
+def test_a_run_survives_kill_and_ctrl_c_and_the_same_command_resumes(first, workspace, drawn_folder):
+    options, reached = (*STEPS, "--set", "training.learning_rate=1e-3"), 0
+    for how, workers in ((signal.SIGKILL, 1), (signal.SIGINT, 0)):
+        command = workspace.run(drawn_folder, "--workers", workers, *options)
+        command.until(lambda before=reached: workspace.saved_step() > before)
+        command.process.send_signal(how)
+        command.finish(None).leaves_nothing()
+        assert "Traceback" not in command.err.read_text()
+        reached = workspace.saved_step()
+    result = workspace.run(drawn_folder, "--workers", 0, *options).json()
+    assert (result["resumed_from"], result["steps"], result["version"]) == (reached, 120, 2)
+    runs = workspace.mlflow.search_runs([workspace.mlflow.get_run(result["run_id"]).info.experiment_id], max_results=3)
+    assert [run.info.status for run in runs] == ["FINISHED", "KILLED", "KILLED"]
+
+
+def test_bad_input_is_one_message_and_no_traceback(workspace, drawn_folder):
+    message = workspace.run(drawn_folder, "--set", "training.bacth=2").finish(1).err.read_text()
+    assert len(message.splitlines()) == 1
+    assert "bacth" in message

@@ -1,0 +1,65 @@
+"""`facialgan up`, driven by the stock `prefect` command from another shell in the same directory."""
+
+import signal
+import stat
+
+import httpx
+import pytest
+
+
+@pytest.fixture(scope="module")
+def up(workspace, drawn_folder):
+    return workspace.up(drawn_folder, "--workers", 0)
+
+
+def test_the_stock_command_runs_the_deployment_to_the_end(up, workspace):
+    workspace.start("prefect", "deployment", "run", "facialgan/full", "-p", "minutes=0.02", "--watch").finish()
+    version = httpx.get(f"{up.urls['mlflow']}/api/2.0/mlflow/model-versions/get?name=facialgan&version=1").json()
+    run_id = version["model_version"]["run_id"]
+    report = httpx.get(f"{up.urls['mlflow']}/get-artifact", params={"run_id": run_id, "path": "report/report.html"})
+    assert "<html" in report.text
+    links = up.api.post("/artifacts/filter", json={"artifacts": {"key": {"any_": ["facialgan-mlflow"]}}}).json()
+    assert f"{up.urls['mlflow']}/#/experiments/1/runs/{run_id}" in links[0]["data"]
+
+
+def test_a_web_page_cannot_drive_either_service(up):
+    prefect, mlflow, page = f"{up.urls['prefect']}/api", up.urls["mlflow"], {"Origin": "https://example.com"}
+    assert httpx.post(f"{prefect}/deployments/filter", headers=page).status_code == 401
+    assert "access-control-allow-origin" not in up.api.post("/deployments/filter", headers=page).headers
+    for headers in (page, {"Host": "example.com"}):
+        answer = httpx.post(f"{mlflow}/api/2.0/mlflow/experiments/create", json={"name": "x"}, headers=headers)
+        assert answer.status_code == 403
+
+
+def test_the_password_stays_private(up, workspace):
+    for file in (workspace.folder / "prefect.toml", workspace.home / "prefect" / "password"):
+        assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    for log in (up.command.out, up.command.err, *workspace.home.glob("logs/*")):
+        assert up.password.partition(":")[2] not in log.read_text()
+
+
+def test_env_points_at_the_services_and_a_second_up_is_refused(up, workspace):
+    exports = workspace.start("facialgan", "env", "--json").json()
+    assert (exports["PREFECT_API_URL"], exports["MLFLOW_TRACKING_URI"]) == (
+        f"{up.urls['prefect']}/api",
+        up.urls["mlflow"],
+    )
+    assert "already running" in workspace.start("facialgan", "up").finish(1).err.read_text()
+
+
+def test_a_cancel_in_prefect_ends_the_run_and_its_workers(up, workspace):
+    idle = set(up.command.family)
+    workspace.start("prefect", "deployment", "run", "facialgan/full", "-p", "minutes=30", "-p", "workers=1").finish()
+    up.command.until(workspace.saved_step)
+    (running,) = up.flow_runs("RUNNING")
+    workspace.start("prefect", "flow-run", "cancel", running["id"]).finish()
+    up.command.until(lambda: up.flow_runs("CANCELLED"))
+    up.command.until(lambda: not any(process.is_running() for process in up.command.family - idle))
+    assert workspace.mlflow.search_runs(["1"], max_results=1)[0].info.status == "KILLED"
+
+
+def test_ctrl_c_leaves_nothing_behind(up, workspace):
+    up.command.process.send_signal(signal.SIGINT)
+    up.command.finish().leaves_nothing()
+    assert up.command.addresses <= {"127.0.0.1", "::1"}
+    assert not (workspace.folder / "prefect.toml").exists()
