@@ -32,7 +32,7 @@ def cached(kind: str, name: str, settings: Settings, make: Callable[[str], objec
     """Return the location of an output, after calling `make(location)` unless it is there already and sound."""
     location = f"{settings.storage}/{kind}/{name}"
     with locked(f"{kind}-{name}", settings):
-        files, path = fsspec.core.url_to_fs(location)
+        files, path = fsspec.core.url_to_fs(location, use_listings_cache=False)  # other machines write there
         if files.exists(f"{path}/{CHECKSUMS}") and _is_sound(location):
             log.info("Reusing %s.", location)
             return location

@@ -1,6 +1,7 @@
 """The heavy work of each stage. A job takes only JSON, so it runs alike in this process and on a Ray worker."""
 
 import json
+import socket
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,8 +16,9 @@ from facialgan.config.loading import config_from
 from facialgan.data.manifest import Dataset
 from facialgan.data.shards import FaceSet
 from facialgan.device import Compute
+from facialgan.errors import InputError
 from facialgan.networks import Segmenter
-from facialgan.storage import fetch
+from facialgan.storage import fetch, is_remote
 from facialgan.training.run import SUMMARY, GanRun
 from facialgan.training.segmenter import train_segmenter
 from facialgan.training.tracking import Tracker
@@ -48,6 +50,11 @@ class Job:
 def run(values: Mapping[str, Any], device: torch.device | None, tracker: Tracker) -> None:
     """`values` is a Job as a dict."""
     job = Job(**{**values, "config": config_from(values["config"])})
+    if not is_remote(job.dataset) and not Path(job.dataset).exists():
+        raise InputError(
+            f"{socket.gethostname()} has no {job.dataset}. On a cluster, FACIALGAN_STORAGE must be a bucket "
+            "or a folder that every node shares."
+        )
     WORK[job.work](job, Dataset.open(job.dataset), Compute.choose(job.config.training.precision, device), tracker)
 
 

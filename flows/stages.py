@@ -17,7 +17,7 @@ from facialgan.storage import fetch, is_remote
 from facialgan.training.checkpoint import CheckpointFolder
 from facialgan.training.tracking import Tracker
 from flows import jobs
-from flows.cache import cached, locked, publishing
+from flows.cache import CHECKSUMS, cached, locked, publishing
 from flows.jobs import Job
 from flows.models import resolve_model
 from infra.provenance import code_version, release
@@ -57,7 +57,15 @@ def shard(source: str, config: Config, settings: Settings, tracker: Tracker, lab
             dataset = prepare(Dataset.open(out).location, out, size)
             log.info("Reusing %s.", out)
             return dataset
-        return prepare(source, out, size, data, detector=settings.detector, model=model, tracker=tracker)
+        dataset = prepare(source, out, size, data, detector=settings.detector, model=model, tracker=tracker)
+    if not settings.ray_address or is_remote(dataset.location) or not is_remote(settings.storage):
+        return dataset
+
+    def upload(location: str) -> None:  # the source was a shard directory, and on this machine only
+        with publishing(location) as folder:
+            shutil.copytree(dataset.location, folder, ignore=shutil.ignore_patterns(CHECKSUMS), dirs_exist_ok=True)
+
+    return Dataset.open(cached("inputs", dataset.fingerprint, settings, upload))
 
 
 def segmenter(dataset: Dataset, config: Config, settings: Settings, tracker: Tracker, start: Path | None = None) -> str:
@@ -111,7 +119,7 @@ def gan(
 def evaluate(model: Path, dataset: Dataset, judges: str, config: Config, settings: Settings, tracker: Tracker) -> Path:
     """The folder of the report."""
     pretrained = [name and _content(name) for name in (settings.arcface, settings.detector)]
-    trained = json.loads((fetch(judges) / "checksums.json").read_text())
+    trained = json.loads((fetch(judges) / CHECKSUMS).read_text())
     name = fingerprint(release(), _weights(model), dataset.fingerprint, config.evaluation, trained, pretrained)
     inputs = {"judges": judges, **_shared(model, settings, "model")}
     return fetch(_stage("evaluate", "reports", name, dataset, config, settings, tracker, inputs))
@@ -141,7 +149,15 @@ def _run(job: Job, settings: Settings, tracker: Tracker, workers: int) -> None:
     values = asdict(replace(job, arcface=settings.arcface, detector=settings.detector))
     if workers:
         resources = available_resources(settings)
-        launch("flows.jobs:run", values, workers=workers, resources=resources, settings=settings, tracker=tracker)
+        launch(
+            "flows.jobs:run",
+            values,
+            name=f"{job.work} stage",
+            workers=workers,
+            resources=resources,
+            settings=settings,
+            tracker=tracker,
+        )
     else:
         jobs.run(values, None, tracker)
 
@@ -156,7 +172,7 @@ def _shared(model: Path | None, settings: Settings, role: str = "start") -> dict
     def make(location: str) -> None:
         with publishing(location) as folder:
             for file in (*model.glob("*.safetensors"), *model.glob("*.json")):
-                if file.name != "checksums.json":
+                if file.name != CHECKSUMS:
                     shutil.copy(file, folder)
 
     return {
@@ -165,7 +181,7 @@ def _shared(model: Path | None, settings: Settings, role: str = "start") -> dict
 
 
 def _weights(model: Path | None) -> str | None:
-    return model and describe(model)["sha256"]
+    return describe(model)["sha256"] if model else None
 
 
 def _content(name: str) -> str:

@@ -1,10 +1,12 @@
 """The Ray driver process. It reads a request from a file and writes events, one to a line, to standard output."""
 
 import json
+import logging
 import os
 import signal
 import sys
 import threading
+import time
 import traceback
 import uuid
 from collections.abc import Callable, Mapping
@@ -12,18 +14,21 @@ from pathlib import Path
 from typing import Any
 
 import ray
-from ray.util.queue import Queue
+from ray.exceptions import AuthenticationError
+from ray.util.queue import Empty, Queue
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from infra.events import Event
 
 MAX_RESTARTS = 3
+SECONDS_BETWEEN_WARNINGS = 60
 OBJECT_STORE_BYTES = 200 * 2**20  # only sample pictures pass through it
 
 
 def main(request: Mapping[str, Any]) -> None:
     events = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # whatever Ray prints goes to the log
+    os.chdir(request["scratch"])  # Ray puts our directory on its workers' path, where it could shadow our packages
 
     def send(event: Event) -> None:
         print(json.dumps(event), file=events, flush=True)
@@ -46,7 +51,12 @@ def main(request: Mapping[str, Any]) -> None:
 
 def _connect(request: Mapping[str, Any]) -> None:
     if request["address"]:
-        ray.init(request["address"])
+        try:
+            ray.init(request["address"])
+        except AuthenticationError as error:
+            raise ConnectionError("the cluster's token is needed, in RAY_AUTH_TOKEN or RAY_AUTH_TOKEN_PATH.") from error
+        except ConnectionError as error:
+            raise ConnectionError("this machine must be a node of the cluster; it can join with no CPUs.") from error
         return
     ray.init(
         "local",
@@ -64,11 +74,11 @@ def _train(request: Mapping[str, Any], send: Callable[[Event], None]) -> None:
     queue = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
 
     from ray.train import FailureConfig, RunConfig, ScalingConfig
-    from ray.train.torch import TorchConfig, TorchTrainer
+    from ray.train.torch import TorchConfig
 
-    from infra.ray_worker import OneMachineConfig, work
+    from infra.ray_worker import FailureNotice, OneMachineConfig, Trainer, work
 
-    trainer = TorchTrainer(
+    trainer = Trainer(
         work,
         train_loop_config={**request, "queue": queue},
         torch_config=TorchConfig() if request["address"] else OneMachineConfig(folder=request["scratch"]),
@@ -77,10 +87,12 @@ def _train(request: Mapping[str, Any], send: Callable[[Event], None]) -> None:
             use_gpu=request["use_gpu"],
             resources_per_worker={"CPU": request["cpus_per_worker"]} | ({"GPU": 1} if request["use_gpu"] else {}),
         ),
-        # Our checkpoints are our own, the same with and without Ray; so Ray's run needs only a name that is new.
+        # Our checkpoints are our own, the same with and without Ray; so Ray's run needs only a name that is new,
+        # and a folder for its controller, which it keeps on our node. In a bucket, pyarrow would look for AWS.
         run_config=RunConfig(
             name=f"facialgan-{uuid.uuid4().hex[:12]}",
-            storage_path=request["storage"],
+            storage_path=f"{request['scratch']}/runs",
+            callbacks=[FailureNotice(queue.put)],  # type: ignore[list-item]  # mypy sees Train v1
             failure_config=FailureConfig(max_failures=MAX_RESTARTS),
         ),
     )
@@ -94,10 +106,36 @@ def _train(request: Mapping[str, Any], send: Callable[[Event], None]) -> None:
             queue.put(["crash", f"The workers failed {MAX_RESTARTS + 1} times, the last with: {_last_line(error)}"])
 
     threading.Thread(target=fit, daemon=True).start()
+    _relay(queue, request, send)
+
+
+def _relay(queue: Queue, request: Mapping[str, Any], send: Callable[[Event], None]) -> None:
+    """Pass events on until the last. Ray waits for room without end and without a word, so that is timed here."""
+    waiting_since: float | None = time.monotonic()
     while True:
-        send(event := queue.get())
+        try:
+            event = queue.get(timeout=min(SECONDS_BETWEEN_WARNINGS, request["max_wait"]))
+        except Empty:
+            if waiting_since is None:
+                continue
+            waited = time.monotonic() - waiting_since
+            problem = f"The workers have not started in {waited:.0f} s. {_shortage(request)}"
+            if waited < request["max_wait"]:
+                event = ["log", logging.WARNING, f"{problem} Waiting, for up to {request['max_wait']} s."]
+            else:
+                event = ["error", f"{problem} The same command resumes the run."]
+        if event[0] in ("started", "stopped"):
+            waiting_since = time.monotonic() if event[0] == "stopped" else None
+            continue
+        send(event)
         if event[0] in ("result", "error", "crash"):
             return
+
+
+def _shortage(request: Mapping[str, Any]) -> str:
+    kind, each = ("GPU", 1) if request["use_gpu"] else ("CPU", request["cpus_per_worker"])
+    total, free = ray.cluster_resources().get(kind, 0), ray.available_resources().get(kind, 0)
+    return f"They need {each * request['workers']} {kind}s; Ray has {total:g}, with {free:g} free."
 
 
 def _last_line(error: Exception) -> str:

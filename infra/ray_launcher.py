@@ -3,24 +3,29 @@
 import json
 import os
 import site
+import socket
 import sys
 import tempfile
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import psutil
 
-from facialgan.errors import FacialGANError
+from facialgan.errors import FacialGANError, InputError
 from facialgan.training.tracking import Tracker
 from infra.events import replay
 from infra.processes import python_child
+from infra.provenance import code_version
 from infra.settings import Settings
 
 LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 MAX_TEMP_PATH = 25  # bytes: Ray's socket paths under it must fit the system's limit of 107
+MAX_WAIT_SECONDS = 30 * 60  # for room on the cluster: long enough for a lost node to be replaced
 
 
 @dataclass(frozen=True)
@@ -42,22 +47,51 @@ class Resources:
         """The most that lets every worker be placed. A worker on a GPU needs few."""
         if self.use_gpu:
             return min(4, *(cpus // gpus for cpus, gpus in zip(self.cpus, self.gpus, strict=True) if gpus))
-        return max(n for n in range(1, max(self.cpus) + 1) if sum(cpus // n for cpus in self.cpus) >= workers)
+        fitting = (n for n in range(1, max(self.cpus) + 1) if sum(cpus // n for cpus in self.cpus) >= workers)
+        return max(fitting, default=1)
 
 
 def available_resources(settings: Settings) -> Resources:
     if settings.ray_address:
-        cpus, gpus = _drive({"job": None}, settings, Tracker())
-        return Resources(tuple(cpus), tuple(gpus))
+        return _cluster_resources(settings)
     import torch
     from ray._private.utils import get_num_cpus  # unlike the standard library, it knows a container's quota
 
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else psutil.cpu_count() or 1
-    return Resources((max(min(allowed, get_num_cpus()), 1),), (torch.cuda.device_count(),))
+    return Resources((max(min(allowed, int(get_num_cpus())), 1),), (torch.cuda.device_count(),))
+
+
+@cache
+def _cluster_resources(settings: Settings) -> Resources:
+    """Asked once, so that a stage that starts while the GPU nodes are away waits for them and takes no CPU instead."""
+    if settings.ray_address != "auto":
+        _check_head(str(settings.ray_address))
+    cpus, gpus = _drive({"job": None}, settings, Tracker())
+    return Resources(tuple(cpus), tuple(gpus))
+
+
+def _check_head(address: str) -> None:
+    """Ray would try for minutes."""
+    try:
+        head = urlsplit(f"//{address}")
+        if "/" in address or not head.port:
+            raise ValueError(address)
+        socket.create_connection((head.hostname, head.port), timeout=5).close()
+    except ValueError:
+        raise InputError("RAY_ADDRESS must be `auto` or the head's HOST:PORT, not a ray:// or http:// URL.") from None
+    except OSError as error:
+        raise InputError(f"Ray does not answer at RAY_ADDRESS ({error}). Start it, or unset that.") from None
 
 
 def launch(
-    job: str, arguments: Mapping[str, Any], *, workers: int, resources: Resources, settings: Settings, tracker: Tracker
+    job: str,
+    arguments: Mapping[str, Any],
+    *,
+    workers: int,
+    resources: Resources,
+    settings: Settings,
+    tracker: Tracker,
+    name: str = "job",
 ) -> None:
     """Call `module:function` as `function(arguments, device, tracker)` on each worker, in a torch process group.
 
@@ -65,7 +99,10 @@ def launch(
     """
     request = {
         "job": job,
+        "name": name,
         "arguments": arguments,
+        "code": code_version(),
+        "max_wait": MAX_WAIT_SECONDS,
         "workers": workers,
         "cpus_per_worker": resources.cpus_per_worker(workers),
         "use_gpu": resources.use_gpu,
@@ -78,11 +115,15 @@ def _drive(request: Mapping[str, Any], settings: Settings, tracker: Tracker) -> 
     log = settings.home / "logs" / f"ray-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
     parent = None if len(os.fsencode(tempfile.gettempdir())) <= MAX_TEMP_PATH else "/tmp"
     with tempfile.TemporaryDirectory(prefix="fg", dir=parent, ignore_cleanup_errors=True) as scratch:
-        env = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0", "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5"}
-        place = {"address": settings.ray_address, "storage": f"{settings.storage}/ray", "scratch": scratch}
+        env = {
+            "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+            "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",
+            "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # one process fewer to start
+        }
+        place = {"address": settings.ray_address, "scratch": scratch}
         if not settings.ray_address:
             env |= _private_cluster(Path(scratch))
-            place |= {"storage": f"{scratch}/runs", "home": str(Path.home())}
+            place |= {"home": str(Path.home())}
         file = Path(scratch, "request.json")
         file.write_text(json.dumps({**request, **place}))
         with python_child(["-m", "infra.ray_driver", str(file)], log=log, env=env, read_output=True) as driver:
@@ -106,7 +147,6 @@ def _private_cluster(scratch: Path) -> dict[str, str]:
         "HOME": str(scratch),
         "PYTHONUSERBASE": site.getuserbase(),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, this is what selects loopback on Linux too
-        "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # one process fewer to start
         "GLOO_SOCKET_IFNAME": LOOPBACK,
         "NCCL_SOCKET_IFNAME": LOOPBACK,
     }

@@ -1,22 +1,27 @@
-"""What runs in a Ray Train worker."""
+"""What runs in a Ray Train worker, and our changes to how Ray starts and watches them."""
 
 import logging
 import os
 import pkgutil
+import socket
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import ray
 import ray.train.torch
 import torch
-from ray.train.torch import TorchConfig
+from ray.train import UserCallback
+from ray.train.torch import TorchConfig, TorchTrainer
 from ray.train.torch.config import _set_torch_distributed_env_vars, _setup_torch_process_group, _TorchBackend
+from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
 
 from facialgan.errors import FacialGANError
 from facialgan.training.tracking import Tracker
-from infra.events import EventLogHandler, EventTracker
+from infra.events import Event, EventLogHandler, EventTracker
 from infra.privacy import NO_TELEMETRY
+from infra.provenance import code_version
 
 
 def work(request: dict[str, Any]) -> None:
@@ -25,7 +30,13 @@ def work(request: dict[str, Any]) -> None:
         os.environ["HOME"] = home
     torch.set_num_threads(max(request["cpus_per_worker"], 1))
     send, tracker = request["queue"].put, Tracker()
-    if ray.train.get_context().get_world_rank() == 0:
+    rank, host = ray.train.get_context().get_world_rank(), socket.gethostname()
+    send(["started"])
+    if request["address"]:
+        send(["log", logging.INFO, f"Rank {rank} of the {request['name']} runs on {host}."])
+        if code_version() != request["code"]:
+            send(["log", logging.WARNING, f"{host} has FacialGAN {code_version()}, not {request['code']}."])
+    if rank == 0:
         tracker = EventTracker(send)
         logging.getLogger("facialgan").addHandler(EventLogHandler(send))
         logging.getLogger("facialgan").setLevel(logging.INFO)
@@ -33,6 +44,28 @@ def work(request: dict[str, Any]) -> None:
         pkgutil.resolve_name(request["job"])(request["arguments"], ray.train.torch.get_device(), tracker)
     except FacialGANError as error:  # a restart would only meet it again
         send(["error", str(error)])
+
+
+@dataclass
+class FailureNotice(UserCallback):
+    """Runs in Ray's controller, which would tell only its own log."""
+
+    send: Callable[[Event], object]
+
+    def after_exception(self, run_context: Any, worker_exceptions: dict[int, Exception]) -> None:
+        self.send(["stopped"])
+        self.send(["log", logging.WARNING, "A worker has failed or lost its node."])
+
+
+class Trainer(TorchTrainer):
+    """Without Ray's detached cleaner, which on a cluster with no dashboard would outlive a cancelled run for good.
+
+    Each driver trains once, and Ray frees the workers' places when it ends.
+    """
+
+    def _create_default_callbacks(self) -> list[Any]:
+        callbacks = super()._create_default_callbacks()  # type: ignore[misc]
+        return [c for c in callbacks if not isinstance(c, PlacementGroupCleanerCallback)]
 
 
 class _FileStoreBackend(_TorchBackend):

@@ -85,6 +85,13 @@ class CheckpointFolder:
         self.keep = keep
 
     def save(self, checkpoint: Checkpoint, step: int) -> None:
+        """Raises OSError if it cannot, which training outlasts."""
+        try:
+            self._save(checkpoint, step)
+        except Exception as error:  # each store's client has its own family of errors
+            raise OSError(str(error)) from error
+
+    def _save(self, checkpoint: Checkpoint, step: int) -> None:
         partial = f"{self.folder}/partial"
         self.files.makedirs(self.folder, exist_ok=True)
         with tempfile.TemporaryDirectory() as scratch:
@@ -92,7 +99,7 @@ class CheckpointFolder:
             try:
                 checkpoint.save(local)
                 name = f"{self.folder}/step-{step:09}-{sha256_of(local)[:16]}.safetensors"
-                local.replace(name) if self._is_local else self._upload(local, name)
+                local.replace(name) if self._is_local else self.files.put_file(str(local), name)
             finally:
                 local.unlink(missing_ok=True)
         for old in self._newest_first()[self.keep :]:
@@ -115,12 +122,6 @@ class CheckpointFolder:
     def clear(self) -> None:
         if self.files.exists(self.folder):
             self.files.rm(self.folder, recursive=True)
-
-    def _upload(self, file: Path, name: str) -> None:
-        try:
-            self.files.put_file(str(file), name)
-        except Exception as error:  # each store's client has its own errors; training outlasts an OSError
-            raise OSError(str(error)) from error
 
     @property
     def _is_local(self) -> bool:

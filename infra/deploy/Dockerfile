@@ -1,0 +1,35 @@
+# One image for Ray's nodes, the flow, Prefect and MLflow. From the root of the repository:
+#   docker build -f infra/deploy/Dockerfile -t facialgan:0.1.0 .
+# Torch's wheels bring CUDA with them, so a GPU host needs only its driver and NVIDIA's container toolkit.
+FROM python:3.11-slim-bookworm
+
+WORKDIR /src
+COPY requirements.txt ./
+COPY infra/deploy/requirements.txt deploy-requirements.txt
+RUN pip install --no-cache-dir -r requirements.txt -r deploy-requirements.txt
+COPY . .
+RUN pip install --no-cache-dir --no-deps . \
+    && useradd --create-home --uid 1000 facialgan \
+    && install -d -o facialgan /state \
+    && echo '{}' > /home/facialgan/ray_bootstrap_config.yaml
+
+# Ray asks the clouds' metadata addresses where it runs unless that file is in HOME: mount nothing over it.
+ENV HOME=/home/facialgan \
+    FACIALGAN_HOME=/state \
+    HF_HOME=/state/huggingface \
+    PREFECT_HOME=/state/prefect \
+    PYTHONUNBUFFERED=1 \
+    RAY_AUTH_MODE=token \
+    DO_NOT_TRACK=1 \
+    HF_HUB_DISABLE_TELEMETRY=1 \
+    MLFLOW_DISABLE_TELEMETRY=true \
+    MLFLOW_MODEL_CATALOG_URI="" \
+    ORT_DISABLE_TELEMETRY=1 \
+    PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY=false \
+    PREFECT_SERVER_ANALYTICS_ENABLED=false \
+    RAY_USAGE_STATS_ENABLED=0 \
+    RAY_USAGE_STATS_REPORT_URL=""
+
+USER 1000:1000
+WORKDIR /home/facialgan
+CMD ["facialgan", "--help"]

@@ -1,0 +1,1 @@
+"""Running on several machines: the image, its manifests, and a rehearsal."""
