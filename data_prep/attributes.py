@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from data_prep.files import File
-from data_prep.matching import AMBIGUOUS, match, own_parts
+from data_prep.files import File, path_parts
+from data_prep.matching import AMBIGUOUS, IMAGE_FOLDERS, MASK_FOLDERS, match, own_parts
 from data_prep.plan import Plan
 from data_prep.tables import TABLE_SUFFIXES, Table, boolean, column_name
 from facialgan.config.data import DataConfig
@@ -20,28 +20,9 @@ MAX_DOMAINS = 64
 Column = list[str | None]  # a value for each item: empty where its cell is, None where it has no row of its own
 
 
-def read_tables(files: Sequence[File], config: DataConfig, plan: Plan) -> list[Table]:
-    if config.table:
-        path = Path(config.table).expanduser()
-        file = next((file for file in files if file.name == config.table), File(path.name, path.parent))
-        return [Table(config.table, file.read())]
-    tables = []
-    for file in files:
-        if file.suffix in ("xlsx", "xls", "ods", "numbers"):
-            plan.notes.append(f"{file.name} was not read. Save it as CSV if it holds attributes.")
-        elif file.suffix in TABLE_SUFFIXES:
-            try:
-                tables.append(Table(file.name, file.read()))
-            except InputError as error:
-                if file.suffix != "txt":  # which may as well be a licence
-                    raise
-                if len(plan.notes) < 10:
-                    plan.notes.append(f"Not read as a table: {error}")
-    return tables
-
-
-def add_attributes(plan: Plan, tables: Sequence[Table], config: DataConfig, *, model_knows_domain: bool) -> None:
+def add_attributes(plan: Plan, files: Sequence[File], config: DataConfig, *, model_knows_domain: bool) -> None:
     """Fill in the items, and skip those whose domain is not given. Where the model is to tell, domains stay empty."""
+    tables = _read_tables(files, config, plan)
     columns = {name for table in tables for name in table.columns}
     folders = []
     for item, path in zip(plan.items, own_parts([item.image.name for item in plan.items]), strict=True):
@@ -84,11 +65,40 @@ def add_attributes(plan: Plan, tables: Sequence[Table], config: DataConfig, *, m
     elif domain == "folders":
         plan.notes.append("Domains are the sub-folders.")
         _assign(plan, [path[0] if path else "" for path in folders], "it lies in no domain's sub-folder", "")
+        plan.domains |= _empty_domains(plan, files)
     else:
         names = [column_name(name) for name in domain.split("+")]
         rows = zip(*(_domains(plan, name, read(name, "data.domain")) for name in names), strict=True)
         values = [None if None in row else "+".join(map(str, row)) * all(row) for row in rows]
         _assign(plan, values, f"its {domain} is empty in the table", "no single row of the table is its own")
+
+
+def _read_tables(files: Sequence[File], config: DataConfig, plan: Plan) -> list[Table]:
+    if config.table:
+        path = Path(config.table).expanduser()
+        file = next((file for file in files if file.name == config.table), File(path.name, path.parent))
+        return [Table(config.table, file.read())]
+    tables = []
+    for file in files:
+        if file.suffix in ("xlsx", "xls", "ods", "numbers"):
+            plan.notes.append(f"{file.name} was not read. Save it as CSV if it holds attributes.")
+        elif file.suffix in TABLE_SUFFIXES:
+            try:
+                tables.append(Table(file.name, file.read()))
+            except InputError as error:
+                if file.suffix != "txt":  # which may as well be a licence
+                    raise
+                if len(plan.notes) < 10:
+                    plan.notes.append(f"Not read as a table: {error}")
+    return tables
+
+
+def _empty_domains(plan: Plan, files: Sequence[File]) -> set[str]:
+    """The names of empty folders beside those of the domains."""
+    paths = ((path_parts(item.image.name), item.domain) for item in plan.items)
+    parents = {path[: path.index(domain)] for path, domain in paths}
+    empty = [path_parts(file.name) for file in files if file.name.endswith("/")]
+    return {path[-1] for path in empty if path and path[:-1] in parents} - IMAGE_FOLDERS - MASK_FOLDERS - {*SPLIT_NAMES}
 
 
 def _column(plan: Plan, tables: Sequence[Table], name: str) -> Column:

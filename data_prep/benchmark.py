@@ -29,7 +29,7 @@ Face = list[Content]  # the picture, then its label map or its parts
 
 
 def bench_shard(source: str | None, size: int, faces: int, workers: int) -> dict[str, Any]:
-    """Times all of `prepare` on one core and on `workers`, and the plain way on the same files. Seconds are per face."""
+    """Times `prepare` on one core and on `workers`, and the plain way on the same files. Seconds are per face."""
     originals, numbering = _originals(source)
     with tempfile.TemporaryDirectory(prefix="facialgan-") as name:
         folder = Path(name)

@@ -6,7 +6,7 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +22,7 @@ JUNK = frozenset({"__macosx", "thumbs.db", "desktop.ini", "@eadir"})  # and ever
 
 @dataclass(frozen=True, slots=True, eq=False)
 class File:
-    name: str  # within its source
+    name: str  # within its source; that of an empty folder ends with a slash
     origin: Path | zipfile.ZipFile
 
     @property
@@ -32,7 +32,9 @@ class File:
     def read(self) -> bytes:
         try:
             if isinstance(self.origin, Path):
-                size, opened = (self.origin / self.name).stat().st_size, (self.origin / self.name).open("rb")
+                if (path := self.origin / self.name).exists() and not path.is_file():
+                    raise OSError("it is not an ordinary file")  # opening a pipe would wait for ever
+                size, opened = path.stat().st_size, path.open("rb")
             else:
                 size, opened = self.origin.getinfo(self.name).file_size, self.origin.open(self.name)
             with opened as stream:
@@ -49,7 +51,7 @@ def path_parts(name: str) -> tuple[str, ...]:
 
 
 def fold(text: str) -> str:
-    return unicodedata.normalize("NFC", text).lower()
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").lower()
 
 
 @contextmanager
@@ -60,8 +62,12 @@ def open_source(source: str) -> Iterator[list[File]]:
         yield [File(name, path) for name in sorted(_walk(path))]
         return
     with _open_zip(path) as archive:
-        names = {name for name in archive.namelist() if name[-1:] not in "/\\"}
-        yield [File(name, archive) for name in sorted(names) if not any(map(_is_junk, path_parts(name)))]
+        names = sorted(name for name in set(archive.namelist()) if not any(map(_is_junk, path_parts(name))))
+        yield [
+            File(name, archive)
+            for name, following in zip(names, [*names[1:], ""], strict=False)
+            if not (name.endswith("/") and following.startswith(name))  # a folder that holds something
+        ]
 
 
 def source_stamp(source: str) -> str:
@@ -73,8 +79,9 @@ def source_stamp(source: str) -> str:
         raise InputError(f"{source} does not exist.")
     stamp = hashlib.sha256()
     for name in sorted(_walk(path)) if path.is_dir() else [""]:
-        status = os.stat(path / name, follow_symlinks=(path / name).exists())  # noqa: PTH116
-        stamp.update(repr((name, status.st_size, status.st_mtime_ns, status.st_ctime_ns)).encode())
+        with suppress(OSError):  # such as a broken link, which sharding will list
+            status = (path / name).stat()
+            stamp.update(repr((name, status.st_size, status.st_mtime_ns, status.st_ctime_ns)).encode())
     return stamp.hexdigest()[:16]
 
 
@@ -97,7 +104,8 @@ def _walk(root: Path) -> Iterator[str]:
         seen.add(path.resolve())
         folders[:] = sorted(name for name in folders if not _is_junk(name))
         prefix = "" if path == root else f"{path.relative_to(root).as_posix()}/"
-        yield from (prefix + name for name in names if not _is_junk(name))
+        names = [name for name in names if not _is_junk(name)]
+        yield from (prefix + name for name in names or [""] * bool(prefix and not folders))
 
 
 def _open_zip(path: Path) -> zipfile.ZipFile:

@@ -7,7 +7,7 @@ from os.path import commonprefix
 
 import numpy as np
 
-from data_prep.attributes import add_attributes, read_tables
+from data_prep.attributes import add_attributes
 from data_prep.celebamask import part_of, read_celebamask
 from data_prep.files import File, path_parts
 from data_prep.matching import AMBIGUOUS, MASK_ENDING, MASK_FOLDERS, match, stem
@@ -38,8 +38,7 @@ def survey(source: str, files: Sequence[File], outside: Sequence[File], config: 
         plan = _read_label_maps(images, masks, config)
     if not images:
         raise InputError(f"{source} holds no pictures of faces (JPEG, PNG, WebP, TIFF or HEIC).")
-    tables = read_tables([*files, *outside], config, plan)
-    add_attributes(plan, tables, config, model_knows_domain=plan.layout == PHOTOS)
+    add_attributes(plan, [*files, *outside], config, model_knows_domain=plan.layout == PHOTOS)
     if plan.layout != PHOTOS and plan.items:
         if not any(item.masks for item in plan.items):
             raise InputError(f"No mask in {source} is named like a picture, such as {plan.items[0].image.name}.")

@@ -7,7 +7,7 @@ import torch
 
 from data_prep.decoding import Content, Decoded, origin_of, resize_image
 from data_prep.shapes import doubts, resize_labels
-from facialgan.bundle import Bundle
+from facialgan.bundle import Bundle, describe
 from facialgan.editing.alignment import align
 from facialgan.editing.detection import Detector
 from facialgan.errors import InputError
@@ -25,6 +25,11 @@ class PhotoLabeller:
         if bundle.segmenter is None:
             raise InputError(f"The model in {model} has no segmenter, so it cannot label photos.")
         self._segmenter, self.domains = bundle.segmenter, bundle.domains
+        self.note = (
+            f"The masks are by the {bundle.segmenter.size} px segmenter of model {describe(model)['sha256'][:12]}."
+        )
+        if bundle.provenance.get("preset") == "demo":
+            self.note += " That model knows drawn faces only: look at the contact sheet before you train on these."
 
     def __call__(self, files: list[Content]) -> Decoded:
         photo = read_image(files[0].data, "it")

@@ -45,11 +45,14 @@ def resize_labels(labels: Labels, size: int) -> Labels:
         area = max(round(int(cover[touched].sum()) / 255), 1)
         touched = touched[np.isin(result[touched], (BACKGROUND, SKIN))]
         if len(touched):
-            shares = np.sort(cover[touched])[::-1]
-            least = shares[min(area, len(shares)) - 1]
-            # Pixels that tie are all in or all out, whichever is nearer to the area, so that no side is favoured.
-            above, level = int((shares > least).sum()), int((shares >= least).sum())
-            result[touched[cover[touched] >= int(least) + (above > 0 and area - above < level - area)]] = part
+            # Of pixels that are covered equally, those with better covered neighbours come first.
+            padded, at = np.pad(cover.reshape(size, size), 1).ravel(), touched + touched // size * 2 + size + 3
+            around = [row * (size + 2) + column for row in (-1, 0, 1) for column in (-1, 0, 1)]
+            claims = cover[touched] * np.int64(4096) + padded[at[:, None] + around].sum(1, np.int64)
+            least = np.sort(claims)[-min(area, len(claims))]
+            # Those that still tie are all in or all out, whichever is nearer to the area, so no side is favoured.
+            above, level = int((claims > least).sum()), int((claims >= least).sum())
+            result[touched[claims >= least + (above > 0 and area - above < level - area)]] = part
     return result.reshape(size, size)
 
 
@@ -82,10 +85,11 @@ def doubts(labels: Labels) -> tuple[str, ...]:
     skin = np.count_nonzero(labels == SKIN) / labels.size
     if skin < sum(spot.area for spot in spots.values() if spot) or skin > 0.8:
         found.append(f"its mask gives {skin:.0%} of the frame to the skin")
-    if any(
-        np.hypot(spot.x - CENTRES[name][0], spot.y - CENTRES[name][1]) > TOLERANCE
-        for name, spot in spots.items()
-        if spot
-    ):
+    offsets = {name: np.subtract(spot[:2], CENTRES[name]) for name, spot in spots.items() if spot}
+    if "eyes" in offsets:  # their centroid also moves sideways where hair hides one
+        if abs(offsets["eyes"][0]) > TOLERANCE:
+            found.append("the eyes in its mask are to one side")
+        offsets["eyes"][0] = 0
+    if any(np.hypot(*offset) > TOLERANCE for offset in offsets.values()):
         found.append(MISALIGNED)
     return tuple(found)

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from PIL import Image
 
-from data_prep import audit
+from data_prep import audit, checks
 from data_prep.decoding import Decoded, decode_face, resize_image
 from data_prep.files import open_source
 from data_prep.layouts import PHOTOS, survey
 from data_prep.plan import Plan, Remark
-from data_prep.shapes import MISALIGNED, doubts, resize_labels
+from data_prep.shapes import doubts, resize_labels
 from data_prep.splits import assign_splits
 from data_prep.spool import Sample, spool_face
 from data_prep.workers import Decoder, available_cores, decode_all
@@ -109,20 +109,26 @@ def _ingest(
         outside = stack.enter_context(open_source(config.masks)) if config.masks else []
         plan = survey(source, stack.enter_context(open_source(source)), outside, config)
         total = len(plan.items) + len(plan.skipped)
-        _check_skipped(plan, total, config)
+        checks.check_skipped(plan, total, config)
         decoder: Decoder = partial(decode_face, size=size, numbering=plan.numbering)
         if plan.layout == PHOTOS:
-            decoder, workers = _labeller(source, model, detector, size), 1  # torch and OpenCV use the cores
+            decoder, workers = _labeller(source, model, detector, size, plan), 1  # torch and OpenCV use the cores
         results = stack.enter_context(closing(decode_all(plan.items, decoder, spool, workers)))
         samples = _collect(plan, results, total, config, tracker)
     plan.items = []
-    _check_faces(plan, samples)
+    checks.check_domains(plan, samples)
+    plan.domains = {sample.domain for sample in samples}
+    if plan.layout == PHOTOS:
+        checks.check_framing(samples, "Label them with a model that was trained on real faces.")
+    else:
+        checks.check_framing(samples, "Give the photos without their masks, to have them aligned and labelled.")
+        checks.check_pairing(plan, samples)
     if enlarged := sum(sample.side < size for sample in samples):
         plan.notes.append(f"{enlarged:,} faces are smaller than {size} px in the source, and were enlarged.")
     return plan, assign_splits(samples, plan)
 
 
-def _labeller(source: str, model: Model, detector: str | None, size: int) -> Decoder:
+def _labeller(source: str, model: Model, detector: str | None, size: int, plan: Plan) -> Decoder:
     problem = f"{source} has no masks, so a trained model must label its photos"
     remedy = "If it has masks, put them in a folder `labels`, or name their place with --set data.masks=PATH."
     if model is None:
@@ -133,7 +139,9 @@ def _labeller(source: str, model: Model, detector: str | None, size: int) -> Dec
         raise InputError(f"{problem}. {error} {remedy}") from error
     from data_prep.photos import PhotoLabeller
 
-    return PhotoLabeller(bundle, detector, size)
+    labeller = PhotoLabeller(bundle, detector, size)
+    plan.notes.append(labeller.note)
+    return labeller
 
 
 def _collect(
@@ -143,7 +151,7 @@ def _collect(
     for done, (item, result) in enumerate(zip(plan.items, results, strict=True), 1):
         if isinstance(result, str) or (config.skip_suspicious and result.doubts):
             plan.skip(item, result.rstrip(".") if isinstance(result, str) else "; ".join(result.doubts))
-            _check_skipped(plan, total, config)
+            checks.check_skipped(plan, total, config)
         else:
             result.name, result.split, result.domain = item.image.name, item.split, item.domain or result.domain
             result.smile, result.identity = item.smile, item.identity
@@ -151,35 +159,6 @@ def _collect(
         if done % 32 == 0 or done == len(plan.items):
             tracker.progress(STAGE, done, len(plan.items))
     return samples
-
-
-def _check_skipped(plan: Plan, total: int, config: DataConfig) -> None:
-    if len(plan.skipped) > config.max_skipped * total or len(plan.skipped) == total:
-        examples = "; ".join(f"{remark.file}: {remark.reason}" for remark in plan.skipped[:3])
-        raise InputError(
-            f"At least {len(plan.skipped):,} of {total:,} faces are unusable, where data.max_skipped allows "
-            f"{config.max_skipped:.0%}. The first are {examples}. To go on with the rest, --set data.max_skipped=1."
-        )
-
-
-def _check_faces(plan: Plan, samples: list[Sample]) -> None:
-    present = {sample.domain for sample in samples}
-    if empty := sorted(plan.domains - present):
-        raise InputError(f"Domain {empty[0]} is empty: none of its faces is usable.")
-    if len(present) < 2:
-        raise InputError(f"All faces are of the one domain {present.pop()}; training needs two or more, none empty.")
-    plan.domains = present
-    misaligned = [sample.name for sample in samples if MISALIGNED in sample.doubts]
-    if 2 * len(misaligned) > len(samples):
-        remedy = (
-            "Label them with a model that was trained on real faces."
-            if plan.layout == PHOTOS
-            else "Give the photos without their masks, to have them aligned and labelled."
-        )
-        raise InputError(
-            f"The set is misaligned: by their masks, {len(misaligned):,} of {len(samples):,} faces, such as "
-            f"{misaligned[0]}, are not framed as in CelebA-HQ. {remedy}"
-        )
 
 
 def _resize(dataset: Dataset, size: int, spool: Path, tracker: Tracker) -> tuple[Plan, list[Sample]]:

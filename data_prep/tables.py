@@ -15,10 +15,8 @@ TABLE_SUFFIXES = ("csv", "tsv", "txt")
 FILE_COLUMNS = ("file", "filename", "file_name", "image", "image_id", "img", "path", "photo", "name", "id")
 HEAD = 60  # the rows from which a table's shape is judged
 
-_BOOLEANS = {
-    **dict.fromkeys(("1", "+1", "1.0", "1,0", "true", "yes", "y"), True),
-    **dict.fromkeys(("-1", "-1.0", "-1,0", "0", "0.0", "0,0", "false", "no", "n"), False),
-}
+_WORDS = {**dict.fromkeys(("true", "yes", "y"), True), **dict.fromkeys(("false", "no", "n"), False)}
+_NUMBERS = {1.0: True, 0.0: False, -1.0: False}
 _BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "?"})
 
 
@@ -54,8 +52,8 @@ class Table:
                 raise InputError(f"{self.name}, line {line}: {row[self._key]} is listed again, with another {name}.")
         return values
 
-    def _rows(self, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-        """Each row that is not empty, with its line number and without empty cells at its end."""
+    def _rows(self, delimiter: str, trim: bool = True) -> Iterator[tuple[int, list[str]]]:
+        """Each row that is not empty, with its line number and, if trimmed, no empty cells at its end."""
         lines: Iterator[str] = io.StringIO(self._text, newline=None)
         if delimiter == " ":
             lines = (line.replace("\t", " ").strip() for line in lines)
@@ -63,16 +61,16 @@ class Table:
         try:
             for row in reader:
                 cells = [cell.strip() for cell in row]
-                while cells and not cells[-1]:
+                while trim and cells and not cells[-1]:
                     cells.pop()
-                if cells:
+                if any(cells):
                     yield reader.line_num, cells
         except csv.Error as error:
             raise InputError(f"{self.name}, line {reader.line_num}: {error}.") from error
 
     def _regularity(self, delimiter: str) -> tuple[bool, int]:
         """Spaces also occur within names, so they count only where no other delimiter parts most rows."""
-        widths = [len(row) for _, row in islice(self._rows(delimiter), HEAD)]
+        widths = [len(row) for _, row in islice(self._rows(delimiter, trim=False), HEAD)]
         parted = sum(width > 1 for width in widths)
         if delimiter == " ":
             return False, len(widths) + 1
@@ -80,10 +78,12 @@ class Table:
 
     def _find_header(self) -> tuple[int, list[str], int]:
         """The header's line, its cells and the column of file names. Titles may precede it."""
-        head = [(line, row) for line, row in islice(self._rows(self._delimiter), HEAD) if len(row) > 1]
+        rows = islice(self._rows(self._delimiter), HEAD)
+        head = [(line, row) for line, row in rows if len(row) > 1 or _is_picture(row[0])]
         first = next((n for n, (_, row) in enumerate(head) if any(map(_is_picture, row))), None)
         if first:
-            line, header = head[first - 1]
+            above = [(line, row) for line, row in head[:first] if column_name(row[0]) in FILE_COLUMNS]
+            line, header = (above if self._delimiter != " " and above else head[:first])[-1]
             data = [row for _, row in head[first:]]
             pictures = Counter(at for row in data for at, cell in enumerate(row) if _is_picture(cell))
             if self._delimiter == " " and list(pictures) == [0] and len(header) == len(data[0]) - 1:
@@ -103,7 +103,10 @@ def column_name(text: str) -> str:
 
 
 def boolean(value: str) -> bool | None:
-    return _BOOLEANS.get(value)
+    try:
+        return _NUMBERS.get(float(value.replace(",", ".")))
+    except ValueError:
+        return _WORDS.get(value)
 
 
 def _is_picture(cell: str) -> bool:
