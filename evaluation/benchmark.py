@@ -99,7 +99,7 @@ class PlainWay:
 
     @torch.no_grad()
     def measure(self, direction: Direction, guide: str) -> Scores:
-        config, files, distances = self._config, [], []
+        config, files, distances = self._config, list[Path](), list[float]()
         translation = Translation(self._bundle, direction, config)
         for places, faces in translation.batches(config.sources):
             styles = (translation.style(guide, places, n) for n in range(translation.outputs(guide)))

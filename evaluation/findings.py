@@ -9,6 +9,7 @@ from facialgan.labels import PARTS
 
 LEAST_DIVERSITY = 0.1  # of the LPIPS between real faces
 LEAST_ACCURACY, LEAST_IOU = 0.05, 0.02  # the leads over a broken model that count
+TRUSTED_ACCURACY, TRUSTED_IOU = 0.7, 0.3  # what a judge must score on real faces
 
 
 def findings(scores: Scores, lpips_net: str) -> Iterator[str]:
@@ -21,7 +22,9 @@ def findings(scores: Scores, lpips_net: str) -> Iterator[str]:
         """It leads a broken model's score by less than the margin, or by what may be luck."""
         return value(name) - broken < max(margin, 2 * scores.errors.get(name, 0.0))
 
-    if no_better("domain_accuracy", value("unchanged_domain_accuracy"), LEAST_ACCURACY):
+    if value("real_domain_accuracy") < TRUSTED_ACCURACY:
+        yield f"The judge of domain is too weak to tell: it is right on {value('real_domain_accuracy'):.0%} of faces."
+    elif no_better("domain_accuracy", value("unchanged_domain_accuracy"), LEAST_ACCURACY):
         yield (
             f"It does not change the domain: {value('domain_accuracy'):.0%} of the outputs are judged to be of the "
             f"target domain, as are {value('unchanged_domain_accuracy'):.0%} of the sources."
@@ -36,7 +39,9 @@ def findings(scores: Scores, lpips_net: str) -> Iterator[str]:
         if own < LEAST_DIVERSITY * real:
             yield f"It ignores the {guide} style: its outputs differ by LPIPS {own:.3f}, real faces by {real:.3f}."
     for part in PARTS:
-        if no_better(f"edit_gain_{part}", 0, LEAST_IOU):
+        if (real := value(f"real_iou_{part}")) < TRUSTED_IOU:
+            yield f"The judge of the {part} is too weak to tell: its IoU on real faces is {real:.2f}."
+        elif no_better(f"edit_gain_{part}", 0, LEAST_IOU):
             yield f"It ignores the mask of the {part}: an edit moves the IoU by {value(f'edit_gain_{part}'):+.3f}."
     if no_better("identity_accuracy", 0.5, LEAST_ACCURACY):
         yield f"It loses the person: identity accuracy is {value('identity_accuracy'):.0%}, and chance is 50%."

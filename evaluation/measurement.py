@@ -89,8 +89,8 @@ def _notes(
         fewest = min(len(one.direction.sources[: config.sources]) for one in translations)
         if fewest < WELL_SAMPLED:
             yield (
-                f"A direction has as few as {fewest} sources. FID rises as a set shrinks, for the real baseline too; "
-                "KID does not."
+                f"The fewest sources in a direction: {fewest}. FID rises as a set shrinks, for the real baseline "
+                "too; KID does not."
             )
     if partly := sorted({name for scores in each for name in scores.not_measured} & set(overall.metrics)):
         yield f"Averaged over only the directions that allow them: {', '.join(partly)}."

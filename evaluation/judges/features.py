@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 from unittest.mock import patch
 
 import torch
@@ -81,7 +82,8 @@ def load_dinov2(config: EvaluationConfig, compute: Compute, remedy: str) -> Feat
         shape = {"hidden_size": width, "num_hidden_layers": depth, "num_attention_heads": width // 64}
         layers = Dinov2Config.from_dict(shape | {"image_size": 518})
         # Not load_state_dict: transformers has renamed its layers since these files were written.
-        network, loading = Dinov2Model.from_pretrained(None, config=layers, state_dict=state, output_loading_info=True)
+        loaded: Any = Dinov2Model.from_pretrained(None, config=layers, state_dict=state, output_loading_info=True)
+        network, loading = loaded
         if loading["missing_keys"] or loading["unexpected_keys"]:
             raise KeyError(loading)
     compute.place(network).eval()

@@ -80,7 +80,7 @@ class Panel(Pretrained):
     def identities(self) -> dict[str, str]:
         """A checksum for each network in use."""
         networks = {"trained": self.judges, **self.features, "lpips": self.lpips, "identity": self.five_point}
-        return {name: network.identity for name, network in networks.items() if network}  # type: ignore[attr-defined]
+        return {name: network.identity for name, network in networks.items() if network}
 
 
 def check_judges(config: EvaluationConfig, *, arcface: str | None = None, detector: str | None = None) -> None:

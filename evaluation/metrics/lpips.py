@@ -36,7 +36,7 @@ class Lpips:
         self.stages = [trunk[first + 1 : last + 1] for first, last in zip((-1, *taps), taps, strict=False)]
         self.scaling = ScalingLayer().to(compute.device)
         with (files("lpips") / "weights" / "v0.1" / f"{net}.pth").open("rb") as stream:
-            linear = torch.load(stream, compute.device, weights_only=True)  # type: ignore[arg-type]
+            linear = torch.load(stream, compute.device, weights_only=True)
         self.channel_weights = [linear[f"lin{level}.model.1.weight"].flatten() for level in range(len(taps))]
 
     def __call__(self, groups: Tensor) -> Tensor:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import takewhile
 
 from evaluation.edits import scaled
 from evaluation.judges.trained import Judges
@@ -43,14 +42,14 @@ def sweep(translations: Sequence[Translation], judges: Judges, advance: Advance)
 
 
 def limits_of_control(curves: Curves) -> Scores:
-    """The last scale, going out from 1 in each direction, before control first breaks."""
+    """The furthest scales at which control holds. Nearer to 1, a change may be too small for the judge to see."""
     scores = Scores()
     for name, curve in curves.items():
         followed = dict(zip(curve["scale"], curve["followed"], strict=True))
         for end, scales in (("min", SHRINK), ("max", GROW)):
             if tried := [(scale, followed[scale]) for scale in scales if scale in followed]:
-                held = [1.0, *(scale for scale, _ in takewhile(lambda point: point[1] >= HOLDS, tried))]
+                held = [1.0, *(scale for scale, share in tried if share >= HOLDS)]
                 scores.put(f"control_{end}_scale_{name}", held[-1])
             else:
-                scores.skip([f"control_{end}_scale_{name}"], "The judge finds this part in no output.")
+                scores.skip([f"control_{end}_scale_{name}"], "No scaled mask differs from what the judge sees anyway.")
     return scores

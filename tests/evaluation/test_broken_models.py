@@ -89,9 +89,10 @@ def test_a_working_model_has_no_findings_and_judges_that_are_right(score):
     assert report.findings == []
     assert report.metrics["real_domain_accuracy"] > 0.9
     assert report.metrics["real_identity_accuracy"] > 0.9
-    assert report.metrics["real_iou_mouth"] > report.metrics["ignored_iou_mouth"] + 0.1
-    assert report.metrics["edit_iou_mouth"] > report.metrics["ignored_iou_mouth"] + 0.1
-    assert report.metrics["control_max_scale_mouth"] > 1 > report.metrics["control_min_scale_mouth"]
+    ignored = report.metrics["ignored_iou_mouth"] + 3 * report.errors["ignored_iou_mouth"]
+    assert report.metrics["real_iou_mouth"] > report.metrics["edit_iou_mouth"] > ignored
+    assert report.metrics["control_min_scale_mouth"] < 1
+    assert min(report.sweep["mouth"]["followed"][:6]) > 0  # up to a scale of 1.5
 
 
 def test_returning_the_input_scores_exactly_the_baselines(score):
@@ -101,6 +102,7 @@ def test_returning_the_input_scores_exactly_the_baselines(score):
     for part in PARTS:
         assert report.metrics[f"edit_iou_{part}"] == report.metrics[f"ignored_iou_{part}"]
         assert report.metrics[f"control_max_scale_{part}"] == 1
+        assert set(report.sweep[part]["followed"]) == {0}
     assert report.metrics["identity_accuracy"] > 0.95  # which is why no one figure is enough
 
 

@@ -75,9 +75,12 @@ def test_results_repeat_for_a_seed_at_any_batch_size(first, run):
     assert reseeded.metrics["lpips_alex_latent"] != report.metrics["lpips_alex_latent"]
 
 
-def test_other_judges_make_another_protocol(first, run, dataset, tmp_path):
+def test_other_judges_make_another_protocol_and_weak_ones_are_not_believed(first, run, dataset, tmp_path):
     train_judges(dataset, OFFLINE, tmp_path, Tracker())
-    assert run(trained=tmp_path)[0].protocol["id"] != first[0].protocol["id"]
+    report, _ = run(trained=tmp_path)
+    assert report.protocol["id"] != first[0].protocol["id"]
+    assert "The judge of the mouth is too weak" in str(report.findings)
+    assert "ignores the mask of the mouth" not in str(report.findings)
 
 
 def test_the_judges_are_named_by_what_they_depend_on(dataset):
