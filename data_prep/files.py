@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from facialgan import storage
 from facialgan.checksums import fingerprint
@@ -30,6 +31,7 @@ class File:
         return self.name.rpartition(".")[2].lower()
 
     def read(self) -> bytes:
+        opened: IO[bytes]
         try:
             if isinstance(self.origin, Path):
                 if (path := self.origin / self.name).exists() and not path.is_file():

@@ -68,8 +68,8 @@ def _sort(pictures: Sequence[File]) -> tuple[list[File], list[File]]:
     """Images and label maps. Files of one folder and kind go together: by their names, or else by a look at a few."""
     groups = defaultdict(list)
     for file in pictures:
-        *folders, name = path_parts(file.name)
-        groups[tuple(folders), file.suffix, bool(MASK_ENDING.search(stem(name)))].append(file)
+        path = path_parts(file.name)
+        groups[path[:-1], file.suffix, bool(MASK_ENDING.search(stem(path[-1])))].append(file)
     shared = len(commonprefix([folders for folders, _, _ in groups]))  # noqa: RUF071
     images, masks = [], []
     for (folders, suffix, marked), files in groups.items():
@@ -87,4 +87,4 @@ def _is_label_map(file: File) -> bool:
         counts = np.bincount(read_labels(file.read()).ravel())
     except InputError:
         return False
-    return len(counts) <= MOST_CLASSES and np.count_nonzero(counts) > 2
+    return len(counts) <= MOST_CLASSES and int(np.count_nonzero(counts)) > 2

@@ -50,7 +50,7 @@ def read_band(data: bytes, name: str) -> Band:
     try:
         if band := _plain_band(data):
             return band
-    except (struct.error, zlib_ng.error, ValueError):
+    except (struct.error, zlib_ng.error, ValueError):  # type: ignore[misc]  # the stub has no base class for it
         pass  # the general reader says what is wrong
     shape = read_shape(data, name)
     return Band(shape, 0, shape.height)

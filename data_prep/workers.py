@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
@@ -28,7 +28,9 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def decode_all(items: Sequence[Item], decoder: Decoder, spool: Path, workers: int) -> Iterator[Sample | str]:
+def decode_all(
+    items: Sequence[Item], decoder: Decoder, spool: Path, workers: int
+) -> Generator[Sample | str, None, None]:
     """For each item in turn, its sample or the reason why it has none. With several workers, `decoder` must pickle."""
     jobs = ((decoder, chunk, spool / str(n)) for n, chunk in enumerate(_chunks(items)))
     done, seconds = 0, 0.0

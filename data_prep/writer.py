@@ -42,7 +42,7 @@ def write_shards(samples: list[Sample], folder: Path, size: int, masks: str, wor
             spans.append((folder / f"{split}-{n:05d}.tar", rows[start : start + SHARD_FACES].tolist()))
             index["shard"][spans[-1][1]] = len(spans) - 1
     with ThreadPoolExecutor(workers) as pool:  # copying and hashing release the interpreter's lock
-        shards = list(pool.map(lambda span: _write_tar(*span, samples, index), spans))
+        shards = list(pool.map(lambda span: _write_tar(span[0], span[1], samples, index), spans))
     np.save(folder / INDEX, index, allow_pickle=False)
 
     manifest = {

@@ -141,7 +141,7 @@ def _eight_bit(image: Image.Image) -> Image.Image:
     """Pillow's own conversion clips deep grey pictures to white."""
     if image.mode != "F" and not image.mode.startswith("I"):
         return image
-    values = np.asarray(image, np.float32)
+    values: NDArray[np.floating] = np.asarray(image, np.float32)
     if image.mode != "F":
         values = values / 257
     elif values.max() <= 1:

@@ -44,7 +44,7 @@ class Dataset:
     @classmethod
     def open(cls, location: str | Path) -> "Dataset":
         location = storage.absolute(location)
-        manifest = read_manifest(location) | {"location": location}
+        manifest: dict[str, Any] = read_manifest(location) | {"location": location}
         return cls(**{item.name: manifest[item.name] for item in fields(cls)})
 
 
