@@ -1,5 +1,7 @@
 """Where, and in what precision, the networks run."""
 
+import ctypes
+import platform
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -9,6 +11,8 @@ from torch import nn
 from facialgan.errors import InputError
 
 Network = TypeVar("Network", bound=nn.Module)
+
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from malloc.h
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,16 @@ class Compute:
 
     def place(self, network: Network) -> Network:
         return network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def prepare_for_training(self) -> None:
+        """Process-wide settings for work that repeats the same shapes for a long time."""
+        if self.device.type == "cuda":
+            torch.backends.cudnn.benchmark = True
+        elif platform.libc_ver()[0] == "glibc":
+            # Keep freed memory. Otherwise each large tensor is mapped afresh and faulted in, page by page.
+            libc = ctypes.CDLL(None)
+            libc.mallopt(M_MMAP_MAX, 0)
+            libc.mallopt(M_TRIM_THRESHOLD, -1)
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bf16")

@@ -26,8 +26,3 @@ def to_channels(labels: Tensor) -> Tensor:
 def edited_parts(source: Tensor, target: Tensor) -> Tensor:
     """(N, 3) bool: the parts whose shape differs between two batches of masks."""
     return (source[:, :FACE] != target[:, :FACE]).flatten(2).any(2)
-
-
-def erased_area(source: Tensor, target: Tensor, edited: Tensor) -> Tensor:
-    """(N, 1, H, W): 1 under the old and the new shape of each edited part."""
-    return (torch.maximum(source[:, :FACE], target[:, :FACE]) * edited[:, :, None, None]).amax(1, keepdim=True)

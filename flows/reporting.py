@@ -88,7 +88,7 @@ def summary(result: Mapping[str, Any], url: str) -> str:
     """As Markdown."""
     lines = [
         f"## {result['name']} version {result['version']}: {'champion' if result['promoted'] else 'not promoted'}",
-        *(f"- {reason}" for reason in result["reasons"]),
+        *(f"- {reason}" for reason in (*result["reasons"], *result["findings"])),
         f"\n{result['steps']:,} steps. [Curves, pictures and the report in MLflow]({url})\n",
         "| Metric | Value |\n|---|---|",
         *(f"| `{name}` | {value:.4g} |" for name, value in result["metrics"].items()),

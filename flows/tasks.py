@@ -104,6 +104,7 @@ def run_tasks(plan: Plan, settings: Settings, retrain: bool) -> dict[str, Any]:
             "resumed_from": tasks.training["resumed_from"],
             "metrics": report.metrics,
             "not_measured": report.not_measured,
+            "findings": [*report.findings, *report.notes],
             "report": str(folder / "report.html"),
             "pictures": str(folder),
         }

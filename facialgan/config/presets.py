@@ -57,7 +57,16 @@ def demo(size: int = 64) -> Config:
         registered_as="facialgan-demo",
         model=replace(model_for(size), width=16, max_width=64, mapping_width=64, segmenter_width=8),
         segmenter=Schedule(steps=250, batch=16, learning_rate=1e-2),
-        training=replace(FAST_RECIPE, default_steps=900, learning_rate=1e-3, previews=4),
+        # So short a run draws cleaner faces with less pull from the segmenter and more from the cycle.
+        training=replace(
+            FAST_RECIPE,
+            default_steps=1000,
+            learning_rate=1e-3,
+            segmentation_weight=1,
+            cycle_weight=4,
+            r1_weight=0.3,
+            previews=4,
+        ),
         evaluation=evaluation.DEMO,
     )
 

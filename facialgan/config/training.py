@@ -41,7 +41,6 @@ class TrainingConfig:
     diversity_weight: float = 1.0  # at the start; it falls linearly to zero
     cycle_weight: float = 1.0
     segmentation_weight: float = 2.0
-    reconstruction_weight: float = 0.0  # not in the paper
     precision: str = "auto"  # or bf16, or fp32
     previews: int = 10  # sample grids and cheap evaluations over the whole run
     checkpoint_minutes: float = 5.0

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from facialgan.config.model import ModelConfig
 from facialgan.networks.blocks import SLOPE, DownBlock, InstanceNorm, UpBlock, he_initialise
-from facialgan.tensors import FACE, erased_area
+from facialgan.tensors import FACE
 
 BOTTLENECK = 8  # pixels
 BOTTLENECK_BLOCKS = 2
@@ -31,7 +31,7 @@ class Generator(nn.Module):
         halvings = config.halvings(down_to=BOTTLENECK)
         widths = config.widths(halvings)
         blocks = list(enumerate(pairwise(widths + widths[-1:] * BOTTLENECK_BLOCKS)))
-        self.mask_per_part, self.whole_face_skips = config.mask_per_part, config.whole_face_skips
+        self.mask_per_part = config.mask_per_part
         self.skip_levels = [level for level in range(halvings) if 1 << level in SKIP_SCALES]
         self.from_rgb = nn.Conv2d(6 if config.mask_per_part else 4, widths[0], 3, padding=1)
         self.encode = nn.ModuleList(DownBlock(a, b, halve=i < halvings, normalise=True) for i, (a, b) in blocks)
@@ -46,15 +46,13 @@ class Generator(nn.Module):
         """`source` and `target` are the masks before and after the edit; `edited` is (N, 3) bool, one flag per part."""
         flags = edited[:, :, None, None].to(source.dtype)
         parts = target[:, :FACE]
-        erased = erased_area(source, target, flags[..., 0, 0])
+        erased = (torch.maximum(source[:, :FACE], parts) * flags).amax(1, keepdim=True)
         x = torch.cat([image * (1 - erased), parts if self.mask_per_part else parts.amax(1, keepdim=True)], 1)
         x = self.from_rgb(x.contiguous(memory_format=torch.channels_last))
         details = []
         for level, block in enumerate(self.encode):
             if level in self.skip_levels:
-                size = x.shape[-1]
-                gate = _face_gate(target, size) if self.whole_face_skips else _published_gate(source, flags, size)
-                details.append(_high_pass(x * gate.to(x.dtype)))
+                details.append(_high_pass(x * _gate(source, flags, x.shape[-1]).to(x.dtype)))
             x = block(x)
         return Content(x, tuple(details[::-1]))
 
@@ -68,13 +66,8 @@ class Generator(nn.Module):
         return self.to_rgb(x)
 
 
-def _face_gate(target: Tensor, size: int) -> Tensor:
-    """All of the face. An edited part is erased from the image, so what passes there is its new outline."""
-    return F.avg_pool2d(target[:, FACE:], target.shape[-1] // size)
-
-
-def _published_gate(source: Tensor, edited: Tensor, size: int) -> Tensor:
-    """The unedited parts, and a rim inside the outline of the face."""
+def _gate(source: Tensor, edited: Tensor, size: int) -> Tensor:
+    """Where source detail may pass: the unedited parts, and a rim inside the outline of the face."""
     small = F.interpolate(source, size=size, mode="bilinear")
     face = small[:, FACE:]
     rim = face + F.max_pool2d(-face, 5, 1, 2)

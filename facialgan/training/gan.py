@@ -23,6 +23,7 @@ class GanState:
 
     def __init__(self, config: Config, domains: Sequence[str], segmenter: Segmenter, compute: Compute) -> None:
         self.recipe, self.compute = config.training, compute
+        compute.prepare_for_training()
         torch.manual_seed(config.seed)
         live = compute.place(Bundle(config.model, domains))
         discriminator = compute.place(Discriminator(config.model, len(domains)))

@@ -9,7 +9,6 @@ from torch import Tensor
 from facialgan import losses
 from facialgan.config.training import TrainingConfig
 from facialgan.networks import Content, Discriminator, Generator, MappingNetwork, Segmenter, StyleEncoder
-from facialgan.tensors import erased_area
 from facialgan.training.batches import Batch
 
 LATENT, REFERENCE = GUIDES = ("latent", "reference")
@@ -65,15 +64,10 @@ class Objective:
         back = self.generator(fake, own_style, batch.source, batch.source, batch.edited)
         masks, _ = self.segmenter(fake)
         windows = batch.windows[GUIDES.index(guide)]
-        terms = {
+        return {
             "adversarial": losses.looks_real(self.discriminator(fake, batch.target_domain)),
             "style": recipe.style_weight * losses.distance(self.style_encoder(fake, batch.target_domain), style),
             "diversity": -recipe.diversity_weight * (1 - progress) * losses.distance(fake, other),
             "cycle": recipe.cycle_weight * losses.distance(back, batch.image),
             "segmentation": recipe.segmentation_weight * losses.segmentation_loss(masks, batch.target, windows),
         }
-        if recipe.reconstruction_weight:  # outside the edit, a face in its own style is itself
-            kept = 1 - erased_area(batch.source, batch.target, batch.edited)
-            same = self.generator.render(content, own_style)
-            terms["reconstruction"] = recipe.reconstruction_weight * losses.distance(same * kept, batch.image * kept)
-        return terms

@@ -119,7 +119,7 @@ def _run(as_json: bool, parameters: dict[str, Any]) -> None:
             for why in reasons
         ),
         f"\n{result['name']} version {result['version']} is {'' if result['promoted'] else 'not '}the champion.",
-        *(f"  {reason}" for reason in result["reasons"]),
+        *(f"  {reason}" for reason in (*result["reasons"], *result["findings"])),
         f"\nReport:   {result['report']}\nPictures: {result['pictures']}\nModel:    {result['model']}",
         "Try it with `facialgan editor`. For curves and sample grids in MLflow: `facialgan up`.",
     ]

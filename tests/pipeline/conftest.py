@@ -63,7 +63,8 @@ class Command:
 
     def until(self, condition):
         def happened():
-            assert (found := condition()) or self.process.poll() is None, self.err.read_text()
+            found = condition()
+            assert found or self.process.poll() is None, self.err.read_text()
             return found
 
         return until(happened)

@@ -189,10 +189,23 @@ def test_each_update_steps_the_published_networks_with_the_published_gradients(i
             if gradient.norm() > 1e-5 * largest
         }
         assert len(errors) > 0.8 * len(their_update)
-        print(max(errors.values()), len(errors) / len(their_update))
         assert max(errors.values()) < 0.02, max(errors, key=errors.get)
 
 
 def test_the_optimisers_take_the_published_steps(iteration):
-    print(iteration["step_errors"])
     assert max(iteration["step_errors"]) < 0.01
+
+
+@torch.no_grad()
+def test_bf16_drifts_little_from_fp32(both):
+    objective, batch = both[0].objective, our_batch(baseline.random_batch(1))
+
+    def outputs():
+        translation = objective.translate(batch, "reference")
+        return translation.fake.float(), objective.generator_terms(batch, "reference", translation, 0.0)
+
+    fake, terms = outputs()
+    with Compute.choose("bf16", "cpu").autocast():
+        rough_fake, rough_terms = outputs()
+    assert 0 < relative_error(rough_fake, fake) < 0.05
+    torch.testing.assert_close(rough_terms, terms, rtol=0.05, atol=0.01)
