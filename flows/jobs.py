@@ -19,6 +19,7 @@ from facialgan.device import Compute
 from facialgan.errors import InputError
 from facialgan.networks import Segmenter
 from facialgan.storage import fetch, is_remote
+from facialgan.training.estimate import announce_duration
 from facialgan.training.run import SUMMARY, GanRun
 from facialgan.training.segmenter import train_segmenter
 from facialgan.training.tracking import Tracker
@@ -56,6 +57,12 @@ def run(values: Mapping[str, Any], device: torch.device | None, tracker: Tracker
             "or a folder that every node shares."
         )
     WORK[job.work](job, Dataset.open(job.dataset), Compute.choose(job.config.training.precision, device), tracker)
+
+
+def estimate(values: Mapping[str, Any], device: torch.device | None, tracker: Tracker) -> None:
+    """`values` is a Config as a dict."""
+    config = config_from(values)
+    announce_duration(config, Compute.choose(config.training.precision, device))
 
 
 def _segmenter(job: Job, dataset: Dataset, compute: Compute, tracker: Tracker) -> None:

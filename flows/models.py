@@ -69,7 +69,10 @@ def _default(registry: "Registry", settings: Settings) -> tuple["Registry", "Ver
 
 def _find(registry: "Registry", wanted: str) -> "Version":
     if not (versions := registry.versions()):
-        raise InputError(f"No model {registry.name} is registered yet. Run `facialgan demo` or `facialgan run` first.")
+        raise InputError(
+            f"No model {registry.name} is registered yet. "
+            "Train one with `facialgan demo` or `facialgan run`, or name a bundle directory."
+        )
     for version in versions:
         if wanted in (*version.aliases, str(version.number)) or (wanted == "latest" and version is versions[-1]):
             return version

@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import fsspec
-from tqdm import tqdm
 
+from evaluation.stages import check_judges
 from facialgan.bundle import describe
 from facialgan.config import Config
 from facialgan.config.loading import load_config
 from facialgan.config.model import ModelConfig
 from facialgan.config.training import TrainingConfig
 from facialgan.errors import InputError
+from flows import stages
 from flows.models import open_registry, resolve_model
 from flows.sources import locate
 from infra.ray_launcher import Resources, available_resources
 from infra.settings import Settings
 
-SLOW_ON_A_CPU = 256  # pixels
 MIN_GOOD_BATCH = 8
 
 log = logging.getLogger("facialgan")
@@ -55,7 +55,7 @@ def make_plan(
     if from_champion and not from_model:
         registry = open_registry(config.registered_as, settings)
         champion = registry.holding("champion")
-        from_model = champion and registry.uri(champion.number)
+        from_model = registry.uri(champion.number) if champion else None
     start = resolve_model(from_model, settings, with_checkpoint=True) if from_model else None
     if start:
         config = _shaped_like(start, config, load_config(config.preset).model)
@@ -63,9 +63,10 @@ def make_plan(
     resources = available_resources(settings)
     workers = _checked_workers(workers, resources, config.training)
     _check_storage(settings)
-    _estimate(config, resources)
-
-    from evaluation.stages import check_judges
+    if budget := config.training.minutes:
+        log.info("The GAN will train for %s%g minutes.", "at most " * bool(config.training.steps), budget)
+    else:
+        stages.estimate(config, settings)
 
     check_judges(config.evaluation, arcface=settings.arcface, detector=settings.detector)
     return Plan(source, config, workers, start)
@@ -106,23 +107,3 @@ def _check_storage(settings: Settings) -> None:
         files.pipe_file(f"{root}/.writable", b"")
     except Exception as error:  # each file system raises its own
         raise InputError(f"The storage {settings.storage} cannot be written to: {error}") from error
-
-
-def _estimate(config: Config, resources: Resources) -> None:
-    from facialgan.training.estimate import seconds_per_iteration
-
-    recipe = config.training
-    if recipe.minutes:
-        log.info("The GAN will train for %s%g minutes.", "at most " * bool(recipe.steps), recipe.minutes)
-    elif resources.use_gpu:
-        log.info("The GAN will train for %d steps.", recipe.step_limit)
-    else:
-        seconds = seconds_per_iteration(config) * (recipe.step_limit or 0)
-        time = f"{seconds / 86400:.0f} days" if seconds > 2 * 86400 else tqdm.format_interval(seconds)
-        estimate = f"{recipe.step_limit:,} steps at {config.model.size} px will take about {time} on this CPU"
-        if config.model.size >= SLOW_ON_A_CPU and not recipe.steps:
-            raise InputError(
-                f"There is no GPU, and {estimate}. "
-                "Use the preset `small`, or set a limit with minutes or training.steps."
-            )
-        log.info("The GAN's %s.", estimate)

@@ -7,6 +7,9 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
+
+import torch
 
 from facialgan.bundle import describe
 from facialgan.checksums import fingerprint, sha256_of
@@ -19,7 +22,7 @@ from facialgan.training.tracking import Tracker
 from flows import jobs
 from flows.cache import CHECKSUMS, cached, locked, publishing
 from flows.jobs import Job
-from flows.models import resolve_model
+from flows.models import MODEL, resolve_model
 from infra.provenance import code_version, release
 from infra.ray_launcher import available_resources, launch
 from infra.settings import Settings
@@ -27,6 +30,11 @@ from infra.settings import Settings
 DRAWN_FACES = 1500
 
 log = logging.getLogger("facialgan")
+
+
+def estimate(config: Config, settings: Settings) -> None:
+    """Say how long the GAN will take, on a device of the kind that will train it."""
+    _call(jobs.estimate, asdict(config), "estimate", settings, Tracker(), workers=1 if settings.ray_address else 0)
 
 
 def draw(config: Config, settings: Settings) -> str:
@@ -42,7 +50,7 @@ def draw(config: Config, settings: Settings) -> str:
 
 
 def shard(source: str, config: Config, settings: Settings, tracker: Tracker, labeller: Path | None = None) -> Dataset:
-    """`labeller`, or else the champion, segments photos that come without masks."""
+    """`labeller`, or else the champion, segments photos that come without masks. Those then stay as labelled."""
     from data_prep import prepare, source_stamp
 
     data, size = config.data, config.model.size
@@ -51,7 +59,7 @@ def shard(source: str, config: Config, settings: Settings, tracker: Tracker, lab
     ]
     name = fingerprint(release(), [*map(source_stamp, [source, *beside])], size, data)
     out = f"{settings.storage}/shards/{name}"
-    model: Path | Callable[[], Path] = labeller or (lambda: resolve_model(None, settings))
+    model: Path | Callable[[], Path] = labeller or (lambda: resolve_model(f"models:/{MODEL}@champion", settings))
     with locked(f"shards-{name}", settings):
         with suppress(InputError):  # there are none yet, or they are damaged
             dataset = prepare(Dataset.open(out).location, out, size)
@@ -147,19 +155,23 @@ def _stage(
 
 def _run(job: Job, settings: Settings, tracker: Tracker, workers: int) -> None:
     values = asdict(replace(job, arcface=settings.arcface, detector=settings.detector))
+    _call(jobs.run, values, f"{job.work} stage", settings, tracker, workers)
+
+
+def _call(
+    function: Callable[..., None],
+    values: Mapping[str, Any],
+    name: str,
+    settings: Settings,
+    tracker: Tracker,
+    workers: int,
+) -> None:
     if workers:
-        resources = available_resources(settings)
-        launch(
-            "flows.jobs:run",
-            values,
-            name=f"{job.work} stage",
-            workers=workers,
-            resources=resources,
-            settings=settings,
-            tracker=tracker,
-        )
+        job, resources = f"{function.__module__}:{function.__name__}", available_resources(settings)
+        launch(job, values, name=name, workers=workers, resources=resources, settings=settings, tracker=tracker)
     else:
-        jobs.run(values, None, tracker)
+        function(values, None, tracker)
+        torch.cuda.empty_cache()  # a later stage's workers need the GPU's memory
 
 
 def _shared(model: Path | None, settings: Settings, role: str = "start") -> dict[str, str]:

@@ -2,9 +2,10 @@
 
 import json
 import logging
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from prefect import runtime, task
 from prefect.artifacts import create_link_artifact, create_markdown_artifact
@@ -22,8 +23,10 @@ from infra.mlflow_run import MlflowRun, connect, start_run
 from infra.provenance import code_version
 from infra.settings import Settings
 
+Method = TypeVar("Method")
+
 # Prefect's cache would return a result whose files are gone; the stages check their own outputs instead.
-stage = task(cache_policy=NO_CACHE, persist_result=False)
+stage: Callable[[Method], Method] = cast(Any, task)(cache_policy=NO_CACHE, persist_result=False)
 
 log = logging.getLogger("facialgan")
 

@@ -28,7 +28,7 @@ def keep(command: list[str]) -> int:
     for process in (child, *family):
         with contextlib.suppress(psutil.Error):
             process.kill()
-    return child.wait()
+    return child.wait() or 0
 
 
 if __name__ == "__main__":

@@ -39,12 +39,15 @@ def connect(settings: Settings) -> MlflowClient:
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "4")  # half a minute; the default waits for four
     mlflow.set_tracking_uri(settings.mlflow_uri or settings.embedded_mlflow_uri)
+    if not settings.mlflow_uri:  # MLflow has just set this, and it would pass for the user's choice
+        os.environ.pop("MLFLOW_TRACKING_URI", None)
     (settings.home / "mlflow").mkdir(parents=True, exist_ok=True)
+    embedded = settings.mlflow_uri in (None, settings.embedded_mlflow_uri)
     try:
         with FileLock(settings.home / "mlflow" / "setup.lock"):
             client = MlflowClient()
             if client.get_experiment_by_name(EXPERIMENT) is None:
-                client.create_experiment(EXPERIMENT, None if settings.mlflow_uri else settings.embedded_artifacts)
+                client.create_experiment(EXPERIMENT, settings.embedded_artifacts if embedded else None)
     except MlflowException as error:
         if not settings.mlflow_uri:
             raise

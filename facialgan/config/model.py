@@ -18,6 +18,7 @@ class ModelConfig:
     style: int = 64
     mapping_width: int = 512
     mask_per_part: bool = False  # the generator sees one mask channel per part rather than their union
+    whole_face_skips: bool = False  # detail crosses to the decoder over the whole face, not only its rim and parts
     segmenter_width: int = 32
 
     def __post_init__(self) -> None:

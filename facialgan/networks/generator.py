@@ -20,7 +20,7 @@ class Content(NamedTuple):
     """All that the decoder takes from a face. It does not depend on the style, so one serves many styles."""
 
     code: Tensor
-    details: tuple[Tensor, ...]  # high-pass features, coarsest first
+    details: tuple[Tensor, ...]  # what the skips carry, coarsest first
 
 
 class Generator(nn.Module):
@@ -31,7 +31,7 @@ class Generator(nn.Module):
         halvings = config.halvings(down_to=BOTTLENECK)
         widths = config.widths(halvings)
         blocks = list(enumerate(pairwise(widths + widths[-1:] * BOTTLENECK_BLOCKS)))
-        self.mask_per_part = config.mask_per_part
+        self.mask_per_part, self.whole_face_skips = config.mask_per_part, config.whole_face_skips
         self.skip_levels = [level for level in range(halvings) if 1 << level in SKIP_SCALES]
         self.from_rgb = nn.Conv2d(6 if config.mask_per_part else 4, widths[0], 3, padding=1)
         self.encode = nn.ModuleList(DownBlock(a, b, halve=i < halvings, normalise=True) for i, (a, b) in blocks)
@@ -52,7 +52,7 @@ class Generator(nn.Module):
         details = []
         for level, block in enumerate(self.encode):
             if level in self.skip_levels:
-                details.append(_high_pass(x * _gate(source, flags, x.shape[-1]).to(x.dtype)))
+                details.append(_face_features(x, target) if self.whole_face_skips else _edges(x, source, flags))
             x = block(x)
         return Content(x, tuple(details[::-1]))
 
@@ -66,15 +66,16 @@ class Generator(nn.Module):
         return self.to_rgb(x)
 
 
-def _gate(source: Tensor, edited: Tensor, size: int) -> Tensor:
-    """Where source detail may pass: the unedited parts, and a rim inside the outline of the face."""
-    small = F.interpolate(source, size=size, mode="bilinear")
+def _face_features(x: Tensor, target: Tensor) -> Tensor:
+    """All that lies in the face. An edited part is erased from the image, so what passes there is its new shape."""
+    return x * F.avg_pool2d(target[:, FACE:], target.shape[-1] // x.shape[-1]).to(x.dtype)
+
+
+def _edges(x: Tensor, source: Tensor, edited: Tensor) -> Tensor:
+    """As published: the 3x3 Laplacian of what lies in the unedited parts, and in a rim inside the face's outline."""
+    small = F.interpolate(source, size=x.shape[-1], mode="bilinear")
     face = small[:, FACE:]
     rim = face + F.max_pool2d(-face, 5, 1, 2)
-    return rim + (small[:, :FACE] * (1 - edited)).sum(1, keepdim=True) != 0
-
-
-def _high_pass(x: Tensor) -> Tensor:
-    """The 3x3 Laplacian with 8 at its centre."""
+    gate = rim + (small[:, :FACE] * (1 - edited)).sum(1, keepdim=True) != 0
     kernel = F.pad(x.new_full((x.shape[1], 1, 1, 1), 8), (1, 1, 1, 1), value=-1)
-    return F.conv2d(x, kernel, padding=1, groups=x.shape[1])
+    return F.conv2d(x * gate.to(x.dtype), kernel, padding=1, groups=x.shape[1])

@@ -1,6 +1,7 @@
 """What several ranks need of each other. With one process, all of it does nothing."""
 
 from collections.abc import Iterable, Mapping
+from typing import cast
 
 import torch
 import torch.distributed as dist
@@ -32,7 +33,7 @@ class Replicas:
         self._networks = networks
         self._wrappers: dict[str, nn.Module] = {}
         if joined:
-            self._host_group = dist.new_group(backend="gloo")
+            self._host_group = cast(dist.ProcessGroup, dist.new_group(backend="gloo"))
             self._wrappers = {name: DistributedDataParallel(_Owner(net)) for name, net in networks.items()}
 
     def backward(self, loss: Tensor, names: Iterable[str], share: bool = True) -> None:

@@ -1,33 +1,56 @@
-"""Roughly how long an iteration takes, from single forward passes."""
+"""Roughly how long training takes, from single forward passes."""
+
+import logging
 
 import torch
+from tqdm import tqdm
 
 from facialgan.config import Config
 from facialgan.device import Compute
+from facialgan.errors import InputError
 from facialgan.networks import Discriminator, Generator, Segmenter
 from facialgan.timing import median_seconds
 
 # What one guide's two updates cost, in forward passes; a backward pass counts one for inputs and one for weights.
 GENERATOR_PASSES, TRUNK_PASSES, R1_PASSES, SEGMENTER_PASSES = 6.5, 14, 3, 2
+SLOW_ON_A_CPU = 256  # pixels
+DAY = 86400
+
+log = logging.getLogger(__name__)
+
+
+def announce_duration(config: Config, compute: Compute) -> None:
+    """For a run with no time budget. One that nobody would mean to start on a CPU is refused."""
+    steps, on_cpu = config.training.step_limit or 0, compute.device.type == "cpu"
+    seconds = steps * _seconds_per_iteration(config, compute)
+    time = f"{seconds / DAY:.0f} days" if seconds > 2 * DAY else tqdm.format_interval(seconds)
+    estimate = f"{steps:,} steps at {config.model.size} px will take about {time} on one {'CPU' if on_cpu else 'GPU'}"
+    if on_cpu and config.model.size >= SLOW_ON_A_CPU and not config.training.steps:
+        raise InputError(
+            f"There is no GPU, and {estimate}. Use the preset `small`, or set a limit with minutes or training.steps."
+        )
+    log.info("The GAN's %s.", estimate)
 
 
 @torch.no_grad()
-def seconds_per_iteration(config: Config) -> float:
-    """On this machine's CPU, with all its cores."""
-    model, recipe, compute = config.model, config.training, Compute.choose(config.training.precision, "cpu")
-    faces = min(recipe.batch, max(1, (128 // model.size) ** 2))  # enough pixels that the convolutions dominate
-    image = torch.zeros(faces, 3, model.size, model.size).contiguous(memory_format=torch.channels_last)
-    masks, edited = torch.zeros(faces, 4, model.size, model.size), torch.zeros(faces, 3, dtype=torch.bool)
+def _seconds_per_iteration(config: Config, compute: Compute) -> float:
+    model, recipe = config.model, config.training
+    side = 128 if compute.device.type == "cpu" else 1024  # so many pixels, squared, keep the device busy
+    faces = min(recipe.batch, max(1, (side // model.size) ** 2))
+
+    def zeros(*shape: int) -> torch.Tensor:
+        return torch.zeros(faces, *shape, device=compute.device)
 
     def timed(network: torch.nn.Module, *inputs: torch.Tensor) -> float:
         compute.place(network).eval()
         with compute.autocast():
-            return median_seconds(lambda: network(*inputs), repeats=1)
+            return median_seconds(lambda: network(*inputs)[0].cpu(), repeats=1)  # the copy waits for a GPU
 
-    trunk_passes = TRUNK_PASSES + R1_PASSES / recipe.r1_every
+    image = zeros(3, model.size, model.size).contiguous(memory_format=torch.channels_last)
+    masks = zeros(4, model.size, model.size)
     per_guide = (
-        GENERATOR_PASSES * timed(Generator(model), image, torch.zeros(faces, model.style), masks, masks, edited)
-        + trunk_passes * timed(Discriminator(model, 2), image, torch.zeros(faces, dtype=torch.long))
+        GENERATOR_PASSES * timed(Generator(model), image, zeros(model.style), masks, masks, zeros(3).bool())
+        + (TRUNK_PASSES + R1_PASSES / recipe.r1_every) * timed(Discriminator(model, 2), image, zeros().long())
         + SEGMENTER_PASSES * timed(Segmenter(model.size, model.segmenter_width, 2), image)
     )
     return per_guide * (1 if recipe.alternate_guides else 2) * recipe.batch / faces

@@ -33,7 +33,7 @@ class GanState:
         self.replicas = Replicas(self.networks)
 
         self.average = copy.deepcopy(live).eval().requires_grad_(False)
-        self.averaged_pairs = list(self.average.parameters()), list(live.parameters())
+        self.averaged_pairs = tuple(self.average.parameters()), tuple(live.parameters())
         self.average.segmenter = segmenter = compute.place(segmenter).eval().requires_grad_(False)
         self.objective = Objective(
             live.generator, live.mapping_network, live.style_encoder, discriminator, segmenter, self.recipe

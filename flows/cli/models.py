@@ -1,6 +1,7 @@
-"""models list, promote and rollback."""
+"""models list, register, promote and rollback."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -26,6 +27,23 @@ def list_versions(name: NameOption = MODEL, as_json: JsonOption = False) -> None
     emit({"name": name, "versions": [*map(asdict, versions)], "record": record}, as_json, "\n".join(lines) or nothing)
 
 
+def register_bundle(bundle: Path, name: NameOption = MODEL, as_json: JsonOption = False) -> None:
+    """Register a bundle directory, such as an imported one, as the challenger. No gate judges it."""
+    from facialgan.bundle import Bundle, describe
+    from infra.mlflow_run import start_run
+
+    Bundle.load(bundle)
+    settings, weights = Settings.from_environment(), describe(bundle)["sha256"]
+    registry = open_registry(name, settings)
+    with registry.lock:
+        if known := registry.with_weights(weights):
+            version = known.number
+        else:
+            with start_run(registry.client, settings, f"register {bundle.name}", {}) as run:
+                version = registry.add(bundle, run.id, {"weights": weights})
+    emit({"name": name, "version": version}, as_json, f"It is version {version} of {name}.")
+
+
 def promote(version: int, name: NameOption = MODEL, as_json: JsonOption = False) -> None:
     """Make a version the champion, whatever the gate said."""
     open_registry(name, Settings.from_environment()).promote(version, by="hand")
@@ -40,5 +58,6 @@ def rollback(name: NameOption = MODEL, as_json: JsonOption = False) -> None:
 
 def register(app: typer.Typer, bench: typer.Typer, models: typer.Typer) -> None:
     models.command("list")(list_versions)
+    models.command("register")(register_bundle)
     models.command()(promote)
     models.command()(rollback)

@@ -1,11 +1,14 @@
+import json
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from facialgan.bundle import Bundle
-from facialgan.errors import InputError
+from facialgan.errors import FacialGANError, InputError
+from flows.cli.models import register_bundle
 from flows.models import open_registry, resolve_model
-from infra.mlflow_run import start_run
+from infra.mlflow_run import connect, start_run
 from infra.settings import Settings
 from tests.tiny import tiny_config, tiny_segmenter
 
@@ -66,3 +69,23 @@ def test_the_default_model_is_the_champion_or_else_the_demos(settings, tmp_path)
     with_versions("facialgan", settings, 2)
     with pytest.raises(InputError, match="models:/facialgan/2"):
         resolve_model(None, settings)
+
+
+def test_a_bundle_from_elsewhere_is_registered_once(settings, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("FACIALGAN_HOME", str(settings.home))
+    Bundle(tiny_config().model, "ab").save(tmp_path)
+    for _ in range(2):
+        register_bundle(tmp_path, "imported", as_json=True)
+        assert json.loads(capsys.readouterr().out)["version"] == 1
+    assert Bundle.load(resolve_model("models:/imported/1", settings)).segmenter is None
+
+
+def test_a_server_that_is_down_is_named_without_its_password(monkeypatch):
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        uri = f"http://me:hunter2@127.0.0.1:{deaf.getsockname()[1]}"
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+        with pytest.raises(FacialGANError, match="MLFLOW_TRACKING_URI") as raised:
+            connect(Settings.from_environment())
+    assert "hunter2" not in str(raised.value)
