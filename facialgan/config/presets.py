@@ -15,20 +15,21 @@ FAST_RECIPE = TrainingConfig(
 )
 
 
-def model_for(size: int, mask_per_part: bool = True) -> ModelConfig:
+def model_for(size: int, published: bool = False) -> ModelConfig:
     width, max_width = WIDTHS[ModelConfig(size).size]
     return ModelConfig(
         size,
         width,
         max_width,
         mapping_width=max_width,
-        mask_per_part=mask_per_part,
+        mask_per_part=not published,
+        whole_face_skips=not published,
         segmenter_width=32 if size >= 256 else 16,
     )
 
 
 def paper(size: int = 256) -> Config:
-    return Config(model=model_for(size, mask_per_part=False), evaluation=evaluation.PAPER)
+    return Config(model=model_for(size, published=True), evaluation=evaluation.PAPER)
 
 
 def full(size: int = 256) -> Config:
@@ -63,7 +64,7 @@ def demo(size: int = 64) -> Config:
             default_steps=1000,
             learning_rate=1e-3,
             segmentation_weight=1,
-            cycle_weight=4,
+            cycle_weight=2,
             r1_weight=0.3,
             previews=4,
         ),
