@@ -16,7 +16,7 @@ from facialgan.config.loading import config_from
 from facialgan.data.manifest import Dataset
 from facialgan.data.shards import FaceSet
 from facialgan.device import Compute
-from facialgan.errors import InputError
+from facialgan.errors import FacialGANError, InputError
 from facialgan.networks import Segmenter
 from facialgan.storage import fetch, is_remote
 from facialgan.training.estimate import announce_duration
@@ -56,7 +56,11 @@ def run(values: Mapping[str, Any], device: torch.device | None, tracker: Tracker
             f"{socket.gethostname()} has no {job.dataset}. On a cluster, FACIALGAN_STORAGE must be a bucket "
             "or a folder that every node shares."
         )
-    WORK[job.work](job, Dataset.open(job.dataset), Compute.choose(job.config.training.precision, device), tracker)
+    try:
+        WORK[job.work](job, Dataset.open(job.dataset), Compute.choose(job.config.training.precision, device), tracker)
+    except torch.OutOfMemoryError as error:
+        remedy = "Raise training.accumulate, which keeps the batch" if job.work == "gan" else "Lower its batch"
+        raise FacialGANError(f"The {job.work} stage ran out of GPU memory. {remedy}.") from error
 
 
 def estimate(values: Mapping[str, Any], device: torch.device | None, tracker: Tracker) -> None:

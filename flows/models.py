@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from infra.registry import Registry, Version
 
 MODEL, DEMO_MODEL = "facialgan", "facialgan-demo"
+LABELLER = f"models:/{MODEL}@champion"  # of photos without masks, by default; never the demo's model
 REGISTERED = re.compile(r"models:/(?P<name>[^/@]+)(?:@(?P<alias>[^/@]+)|/(?P<number>\d+|latest))")
 
 log = logging.getLogger("facialgan")

@@ -18,7 +18,7 @@ from facialgan.errors import FacialGANError
 from facialgan.progress import TerminalTracker
 from infra.mlflow_run import MlflowRun
 
-SECONDS_BETWEEN_UPDATES = 5
+SECONDS_BETWEEN_UPDATES = 20  # `--watch` prints each one
 SECONDS_AFTER_A_FAILURE = 60
 THUMBNAIL = (1100, 1100)
 

@@ -22,7 +22,7 @@ from facialgan.training.tracking import Tracker
 from flows import jobs
 from flows.cache import CHECKSUMS, cached, locked, publishing
 from flows.jobs import Job
-from flows.models import MODEL, resolve_model
+from flows.models import LABELLER, resolve_model
 from infra.provenance import code_version, release
 from infra.ray_launcher import available_resources, launch
 from infra.settings import Settings
@@ -59,7 +59,7 @@ def shard(source: str, config: Config, settings: Settings, tracker: Tracker, lab
     ]
     name = fingerprint(release(), [*map(source_stamp, [source, *beside])], size, data)
     out = f"{settings.storage}/shards/{name}"
-    model: Path | Callable[[], Path] = labeller or (lambda: resolve_model(f"models:/{MODEL}@champion", settings))
+    model: Path | Callable[[], Path] = labeller or (lambda: resolve_model(LABELLER, settings))
     with locked(f"shards-{name}", settings):
         with suppress(InputError):  # there are none yet, or they are damaged
             dataset = prepare(Dataset.open(out).location, out, size)

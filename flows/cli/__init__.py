@@ -30,6 +30,6 @@ def main() -> None:
     app.add_typer(bench_group, name="bench")
     try:
         app()
-    except FacialGANError as error:
+    except (FacialGANError, OSError) as error:
         notice(f"Error: {error}")
         sys.exit(1)

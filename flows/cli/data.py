@@ -32,12 +32,12 @@ def shard(
     from facialgan.config.loading import load_config
     from facialgan.progress import TerminalTracker
     from facialgan.storage import absolute
-    from flows.models import resolve_model
+    from flows.models import LABELLER, resolve_model
 
     settings, chosen = Settings.from_environment(), load_config(preset, config, overrides or ())
 
     def labeller() -> Path:
-        return resolve_model(model, settings)
+        return resolve_model(model or LABELLER, settings)
 
     dataset = prepare(
         source,
