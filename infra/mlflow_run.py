@@ -25,6 +25,7 @@ from infra.services import HOST, MLFLOW_PORT, Running
 from infra.settings import Settings
 
 EXPERIMENT = "facialgan"
+KIND = {"mlflow.experimentKind": "custom_model_development"}  # or the UI opens on its views for language models
 RETRY_SECONDS = 5
 FLUSH_SECONDS = 600
 
@@ -47,7 +48,7 @@ def connect(settings: Settings) -> MlflowClient:
         with FileLock(settings.home / "mlflow" / "setup.lock"):
             client = MlflowClient()
             if client.get_experiment_by_name(EXPERIMENT) is None:
-                client.create_experiment(EXPERIMENT, settings.embedded_artifacts if embedded else None)
+                client.create_experiment(EXPERIMENT, settings.embedded_artifacts if embedded else None, KIND)
     except MlflowException as error:
         if not settings.mlflow_uri:
             raise

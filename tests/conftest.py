@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,9 @@ from infra.privacy import NO_TELEMETRY
 os.environ.update(NO_TELEMETRY)
 for name in ("PREFECT_API_URL", "MLFLOW_TRACKING_URI", "RAY_ADDRESS", "FACIALGAN_STORAGE"):
     os.environ.pop(name, None)
+
+# Started in the background, we would ignore Ctrl-C, and so would every command that a test sends it to.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
