@@ -30,7 +30,7 @@ def segmentation_loss(logits: Tensor, target: Tensor, windows: Tensor) -> Tensor
     top, bottom, left, right = windows[..., None, None].unbind(2)
     pixel = torch.arange(logits.shape[-1], device=logits.device)
     inside = (pixel[:, None] >= top) & (pixel[:, None] < bottom) & (pixel >= left) & (pixel < right)
-    errors = F.binary_cross_entropy_with_logits(logits[:, :FACE].float(), target[:, :FACE], reduction="none")
+    errors = F.binary_cross_entropy_with_logits(logits[:, :FACE].float(), target[:, :FACE].float(), reduction="none")
     area = inside.sum((2, 3))
     per_part = (errors * inside).sum((2, 3)) / area.clamp(min=1)
     return (per_part.sum(1) / (area > 0).sum(1).clamp(min=1)).mean()

@@ -47,6 +47,11 @@ class DoublingConv(nn.Conv2d):
         return F.conv_transpose2d(x, self.kernel(), self.bias, stride=2, padding=1)
 
 
+def _widened(x: Tensor) -> Tensor:
+    """In fp32 at least."""
+    return x.to(torch.promote_types(x.dtype, torch.float32))
+
+
 def instance_norm(x: Tensor, gain: Tensor, shift: Tensor) -> Tensor:
     """Normalise each channel of each image, then apply `gain` and `shift`, both (N, C). Statistics are in fp32."""
     if torch.compiler.is_compiling():  # a compiler fuses the plain formula with its neighbours, and ONNX can hold it
@@ -57,7 +62,8 @@ def instance_norm(x: Tensor, gain: Tensor, shift: Tensor) -> Tensor:
     # normalisation take 3 to 15 times as long.
     n, c, h, w = x.shape
     pixels = x.permute(2, 3, 0, 1).reshape(h * w, n * c)
-    y = F.batch_norm(pixels, None, None, gain.float().flatten(), shift.float().flatten(), training=True, eps=EPSILON)
+    gain, shift = _widened(gain).flatten(), _widened(shift).flatten()
+    y = F.batch_norm(pixels, None, None, gain, shift, training=True, eps=EPSILON)
     return y.view(h, w, n, c).permute(2, 0, 1, 3).contiguous().permute(0, 3, 1, 2)
 
 
@@ -80,7 +86,7 @@ class AdaIN(nn.Module):
         self.fc = nn.Linear(style, 2 * channels)
 
     def forward(self, x: Tensor, style: Tensor) -> Tensor:
-        gain, shift = self.fc(style).float().chunk(2, 1)
+        gain, shift = _widened(self.fc(style)).chunk(2, 1)
         return instance_norm(x, 1 + gain, shift)
 
 

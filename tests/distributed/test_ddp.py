@@ -7,11 +7,12 @@ import pytest
 import torch
 import torch.distributed as dist
 from torch.optim.optimizer import register_optimizer_step_pre_hook
+from torch.utils._pytree import tree_map
 
 from facialgan.data.shards import FaceSet
 from facialgan.data.stream import Stream
 from facialgan.training import gan
-from facialgan.training.batches import make_batch
+from facialgan.training.batches import Batch, make_batch
 from facialgan.training.checkpoint import capture
 from facialgan.training.loop import DivergedError, train
 from facialgan.training.run import GanRun
@@ -21,10 +22,16 @@ from tests.tiny import CPU, tiny_config, tiny_segmenter
 CASES = [("paper", 1), ("small", 1), ("small", 2)]  # preset, pieces
 
 
+def in_float64(tensor):
+    return tensor.double() if tensor.is_floating_point() else tensor
+
+
 def gradients(dataset, preset, accumulate):
-    """Of every update of three iterations. The rate is negligible, or Adam would magnify rounding between them."""
+    """Of every update of three iterations. In float64, where rounding flips no ReLU, and at a negligible rate."""
     config = tiny_config(preset, accumulate=accumulate, learning_rate=1e-20, mapping_learning_rate=1e-20)
+    torch.set_default_dtype(torch.float64)
     state, found = gan.GanState(config, dataset.domains, tiny_segmenter(), CPU), []
+    torch.set_default_dtype(torch.float32)
     rank, world = state.replicas.rank, state.replicas.world
     stream = Stream(FaceSet(dataset, "train"), 0, 4, rank, world)
 
@@ -33,7 +40,8 @@ def gradients(dataset, preset, accumulate):
 
     with register_optimizer_step_pre_hook(record):
         for index in range(3):
-            gan.step(state, make_batch(stream.pairing(index), config, index, rank * 4 // world, CPU.device), index, 0.0)
+            batch = make_batch(stream.pairing(index), config, index, rank * 4 // world, CPU.device)
+            gan.step(state, Batch(**tree_map(in_float64, vars(batch))), index, 0.0)
     return found
 
 
@@ -82,7 +90,7 @@ def ranks(drawn_dataset, folder):
 def assert_same_gradients(found, expected):
     assert len(found) == len(expected) >= 10
     for ours, theirs in zip(found, expected, strict=True):
-        assert (ours - theirs).norm() < 1e-3 * theirs.norm()
+        assert (ours - theirs).norm() < 1e-5 * theirs.norm()
 
 
 @pytest.mark.parametrize("case", CASES)

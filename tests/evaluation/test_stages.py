@@ -98,7 +98,8 @@ def test_no_image_is_kept_so_memory_is_flat(run):
 
         def progress(self, name, done, total):
             if done == total:
-                live = [item.untyped_storage() for item in gc.get_objects() if type(item) is torch.Tensor]
+                tensors = [item for item in gc.get_objects() if type(item) is torch.Tensor]
+                live = [item.untyped_storage() for item in tensors if item.layout == torch.strided]
                 self.peak = max(self.peak, sum({storage.data_ptr(): storage.nbytes() for storage in live}.values()))
 
     few, many = Watcher(), Watcher()

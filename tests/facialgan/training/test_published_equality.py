@@ -188,7 +188,9 @@ def test_each_update_steps_the_published_networks_with_the_published_gradients(i
             for key, gradient in their_update.items()
             if gradient.norm() > 1e-5 * largest
         }
-        assert len(errors) > 0.8 * len(their_update)
+        for key in their_update.keys() - errors.keys():
+            assert key[1].endswith(".bias")
+            assert our_update[key].norm() < 1e-4 * largest
         assert max(errors.values()) < 0.02, max(errors, key=errors.get)
 
 
