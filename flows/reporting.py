@@ -8,7 +8,6 @@ import time
 import traceback
 from collections.abc import Iterator, Mapping
 from typing import Any
-from uuid import UUID
 
 from PIL.Image import Image
 from prefect import get_run_logger, runtime
@@ -17,9 +16,9 @@ from prefect.artifacts import create_image_artifact, create_progress_artifact, u
 from facialgan.errors import FacialGANError
 from facialgan.progress import TerminalTracker
 from infra.mlflow_run import MlflowRun
+from infra.outbox import Outbox
 
 SECONDS_BETWEEN_UPDATES = 20  # `--watch` prints each one
-SECONDS_AFTER_A_FAILURE = 60
 THUMBNAIL = (1100, 1100)
 
 
@@ -27,8 +26,9 @@ class RunTracker(TerminalTracker):
     def __init__(self, run: MlflowRun) -> None:
         super().__init__()
         self.run = run
+        self.prefect = Outbox("Prefect", worth_retrying=lambda _: False)  # all of it is in MLflow too
         self._artifacts: dict[str, Any] = {}
-        self._next_update = 0.0
+        self._next_update: dict[str, float] = {}
 
     def metrics(self, values: Mapping[str, float], step: int) -> None:
         self.run.metrics(values, step)
@@ -38,30 +38,21 @@ class RunTracker(TerminalTracker):
         small = image.convert("RGB")
         small.thumbnail(THUMBNAIL)
         small.save(buffer := io.BytesIO(), "JPEG", quality=85)
-        with self._for_show():
-            url = f"data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}"
-            create_image_artifact(url, key=f"facialgan-{name}", description=f"Step {step}")
+        url = f"data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+        self.prefect.put(lambda: create_image_artifact(url, key=f"facialgan-{name}", description=f"Step {step}"))
 
     def progress(self, name: str, done: int, total: int) -> None:
         super().progress(name, done, total)
-        if time.monotonic() < self._next_update and done < total:
-            return
-        self._next_update = time.monotonic() + SECONDS_BETWEEN_UPDATES
-        percent, description = min(100 * done / max(total, 1), 100), f"{name}: {done:,} of {total:,}"
-        with self._for_show():
-            if isinstance(artifact := self._artifacts.get(name), UUID):
-                update_progress_artifact(artifact, percent, description)
-            else:
-                self._artifacts[name] = create_progress_artifact(percent, description=description)
+        if done >= total or time.monotonic() >= self._next_update.get(name, 0):
+            self._next_update[name] = time.monotonic() + SECONDS_BETWEEN_UPDATES
+            self.prefect.put(lambda: self._show_progress(name, done, total))
 
-    @contextlib.contextmanager
-    def _for_show(self) -> Iterator[None]:
-        """Training must outlast a restart of the Prefect server."""
-        try:
-            yield
-        except Exception as error:
-            self._next_update = time.monotonic() + SECONDS_AFTER_A_FAILURE
-            logging.getLogger("facialgan").warning("Prefect is not answering (%s).", type(error).__name__)
+    def _show_progress(self, name: str, done: int, total: int) -> None:
+        percent, description = min(100 * done / max(total, 1), 100), f"{name}: {done:,} of {total:,}"
+        if name in self._artifacts:
+            update_progress_artifact(self._artifacts[name], percent, description)
+        else:
+            self._artifacts[name] = create_progress_artifact(percent, description=description)
 
 
 @contextlib.contextmanager

@@ -33,8 +33,8 @@ log = logging.getLogger("facialgan")
 
 class Tasks:
     def __init__(self, plan: Plan, settings: Settings, run: MlflowRun) -> None:
-        self.plan, self.settings, self.run = plan, settings, run
-        self.context = (plan.config, settings, RunTracker(run))
+        self.plan, self.settings, self.run, self.tracker = plan, settings, run, RunTracker(run)
+        self.context = (plan.config, settings, self.tracker)
 
     @stage
     def shard(self) -> Dataset:
@@ -72,6 +72,7 @@ class Tasks:
     @stage
     def register(self, model: Path, report: Path, dataset: Dataset, judges: str) -> promotion.Registration:
         self.run.flush()  # so that a server that is restarting is back
+        self.tracker.prefect.flush(60)
         return promotion.register(
             model, Report.load(report), dataset, judges, self.plan.config, self.settings, self.run.id
         )

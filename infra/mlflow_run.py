@@ -2,10 +2,8 @@
 
 import logging
 import os
-import queue
-import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -20,16 +18,14 @@ from PIL.Image import Image
 
 from facialgan.errors import FacialGANError
 from facialgan.training.tracking import Tracker
+from infra.outbox import Outbox
 from infra.processes import is_gone, this_process
 from infra.services import HOST, MLFLOW_PORT, Running
 from infra.settings import Settings
 
 EXPERIMENT = "facialgan"
 KIND = {"mlflow.experimentKind": "custom_model_development"}  # or the UI opens on its views for language models
-RETRY_SECONDS = 5
 FLUSH_SECONDS = 600
-
-log = logging.getLogger("facialgan")
 
 
 def connect(settings: Settings) -> MlflowClient:
@@ -69,12 +65,11 @@ def close_abandoned_runs(client: MlflowClient) -> list[Mapping[str, str]]:
 
 
 class MlflowRun(Tracker):
-    """Sends from a thread and retries, so that a slow or restarting server neither holds up training nor loses data."""
+    """Records wait in memory while the server is away."""
 
     def __init__(self, client: MlflowClient, run_id: str, url: str) -> None:
         self.client, self.id, self.url = client, run_id, url
-        self._outbox: queue.Queue[Callable[[], object]] = queue.Queue()
-        threading.Thread(target=self._send, daemon=True).start()
+        self._outbox = Outbox("MLflow", worth_retrying=_is_an_outage)
 
     def metrics(self, values: Mapping[str, float], step: int) -> None:
         self.curves({name: [(step, value)] for name, value in values.items()})
@@ -98,24 +93,12 @@ class MlflowRun(Tracker):
 
     def flush(self, seconds: float = FLUSH_SECONDS) -> bool:
         """Wait until everything is stored, and say whether it was."""
-        self._outbox.put((done := threading.Event()).set)
-        return done.wait(seconds)
+        return self._outbox.flush(seconds)
 
-    def _send(self) -> None:
-        while True:
-            call = self._outbox.get()
-            while not self._attempt(call):
-                time.sleep(RETRY_SECONDS)
 
-    @staticmethod
-    def _attempt(call: Callable[[], object]) -> bool:
-        try:
-            call()
-        except Exception as error:
-            refused = isinstance(error, MlflowException) and error.get_http_status_code() in range(400, 429)
-            log.warning("MLflow %s (%s).", "refused a record" if refused else "is not answering", type(error).__name__)
-            return refused
-        return True
+def _is_an_outage(error: Exception) -> bool:
+    """As opposed to a record that the server refuses."""
+    return not (isinstance(error, MlflowException) and error.get_http_status_code() in range(400, 429))
 
 
 @contextmanager

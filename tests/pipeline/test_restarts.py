@@ -24,7 +24,7 @@ def test_neither_training_nor_its_metrics_are_lost(workspace, drawn_folder):
             yield prefect_client_environment(servers, prefect.url) | {"MLFLOW_TRACKING_URI": mlflow.url}
 
     with running() as env:
-        command = workspace.run(drawn_folder, "--workers", 1, "--minutes", 1.2, **env)
+        command = workspace.run(drawn_folder, "--workers", 1, "--minutes", 1, "--set", "training.steps=null", **env)
         command.until(workspace.saved_step)
     stopped_at = workspace.saved_step()
     command.until(lambda: workspace.saved_step() > stopped_at + 100)
