@@ -40,7 +40,7 @@ def test_scheduled_retraining(workspace, drawn_folder):
 
     retrain_with(steps=400, learning_rate=1e-3)
     assert verdict(2)["verdict"] == "promoted", verdict(2)["reasons"]
-    retrain_with(steps=4, learning_rate=0.5)
+    retrain_with(steps=4, learning_rate=0.01)
     assert verdict(3)["verdict"] == "refused"
     assert "Mean KID" in verdict(3)["reasons"]
 
