@@ -11,10 +11,10 @@ from filelock import FileLock
 from mlflow import MlflowClient
 
 from facialgan.errors import InputError
+from facialgan.training import CHECKPOINT
 from infra.settings import Settings
 
 CHAMPION, CHALLENGER = "champion", "challenger"
-CHECKPOINT = "checkpoint.safetensors"
 RECORD = "record-"  # tags of the registered model: one for each change of champion
 
 

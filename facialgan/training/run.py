@@ -8,7 +8,6 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError
 from torch import Tensor
 
 from facialgan.bundle import Bundle
@@ -18,13 +17,13 @@ from facialgan.data.shards import FaceSet
 from facialgan.data.stream import Stream
 from facialgan.device import Compute
 from facialgan.networks import Segmenter
-from facialgan.training import gan
+from facialgan.training import CHECKPOINT, gan
 from facialgan.training.batches import make_batch
 from facialgan.training.checkpoint import Checkpoint, CheckpointFolder, capture, restore, under
 from facialgan.training.loop import Position, train
 from facialgan.training.preview import preview
 from facialgan.training.tracking import Tracker
-from facialgan.training.warm_start import CHECKPOINT, warm_start
+from facialgan.training.warm_start import warm_start
 
 SUMMARY = "training.json"
 WARM_UP_STEPS, WARM_UP_SHARE = 500, 0.1  # a new discriminator catches up with a trained G until the first of these
@@ -116,7 +115,7 @@ class GanRun(Tracker):
                 saved = self.position.seconds
                 try:
                     self.folder.save(self._checkpoint(), self.position.step)
-                except (OSError, SafetensorError) as error:
+                except OSError as error:
                     log.warning("Step %d was not saved, and training goes on: %s", self.position.step, error)
 
     def write_model(self, out: Path, provenance: Mapping[str, Any]) -> None:

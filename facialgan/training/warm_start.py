@@ -6,10 +6,9 @@ from pathlib import Path
 from torch import Tensor
 
 from facialgan.bundle import Bundle
+from facialgan.training import CHECKPOINT
 from facialgan.training.checkpoint import Checkpoint, capture, restore
 from facialgan.training.gan import GanState
-
-CHECKPOINT = "checkpoint.safetensors"  # beside the bundle of a model that we trained
 
 _DOMAIN_HEAD = re.compile(r"(?<=\.unshared\.)\d+")
 
