@@ -198,6 +198,7 @@ def test_the_optimisers_take_the_published_steps(iteration):
     assert max(iteration["step_errors"]) < 0.01
 
 
+@pytest.mark.skipif(Compute.choose(device="cpu").precision != "bf16", reason="this CPU has no bf16")
 @torch.no_grad()
 def test_bf16_drifts_little_from_fp32(both):
     objective, batch = both[0].objective, our_batch(baseline.random_batch(1))
