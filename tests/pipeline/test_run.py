@@ -10,7 +10,7 @@ import pytest
 
 from facialgan.bundle import Bundle, describe
 
-STEPS = ("--set", "training.steps=120")
+STEPS = ("--set", "training.steps=200")
 
 
 def ray_workers(command):
@@ -32,7 +32,7 @@ def first(workspace, drawn_folder):
 
 def test_training_goes_on_after_a_worker_is_killed(first):
     command, result = first
-    assert 0 < result["resumed_from"] < result["steps"] == 120
+    assert 0 < result["resumed_from"] < result["steps"] == 200
     assert "Training resumes from step" in command.err.read_text()
 
 
@@ -55,7 +55,7 @@ def test_one_mlflow_run_holds_everything(first, workspace):
     client, result = workspace.mlflow, first[1]
     run = client.get_run(result["run_id"])
     assert run.info.status == "FINISHED"
-    assert run.data.params["training.steps"] == "120"
+    assert run.data.params["training.steps"] == "200"
     assert run.data.params["dataset.fingerprint"] == describe(Path(result["model"]))["provenance"]["data"]
     assert run.data.tags["code_version"] == describe(Path(result["model"]))["provenance"]["code"]
     assert {"segmenter/dice", "gan/latent/cycle", "gan/images_per_second", "probe/score"} <= run.data.metrics.keys()
@@ -100,7 +100,7 @@ def test_a_run_survives_kill_and_ctrl_c_and_the_same_command_resumes(first, work
         assert "Traceback" not in command.err.read_text()
         reached = workspace.saved_step()
     result = workspace.run(drawn_folder, "--workers", 0, *options).json()
-    assert (result["resumed_from"], result["steps"], result["version"]) == (reached, 120, 2)
+    assert (result["resumed_from"], result["steps"], result["version"]) == (reached, 200, 2)
     runs = workspace.mlflow.search_runs([workspace.mlflow.get_run(result["run_id"]).info.experiment_id], max_results=3)
     assert [run.info.status for run in runs] == ["FINISHED", "KILLED", "KILLED"]
 
