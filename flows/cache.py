@@ -11,7 +11,7 @@ import fsspec
 from filelock import FileLock, Timeout
 
 from facialgan.checksums import sha256_of
-from facialgan.storage import fetch, staged
+from facialgan.storage import fetch, is_remote, staged
 from infra.settings import Settings
 
 CHECKSUMS = "checksums.json"
@@ -64,6 +64,6 @@ def _is_sound(location: str) -> bool:
         sound = all(sha256_of(folder / f) == sha for f, sha in json.loads((folder / CHECKSUMS).read_text()).items())
     except (FileNotFoundError, ValueError):
         return False
-    if not sound and "://" in location:
+    if not sound and is_remote(location):
         shutil.rmtree(folder)  # our copy of it, which would otherwise be found again
     return sound

@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from facialgan.storage import is_remote
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -31,7 +33,7 @@ class Settings:
         storage = read("FACIALGAN_STORAGE") or str(home / "storage")
         return cls(
             home=home,
-            storage=storage.rstrip("/") if "://" in storage else str(Path(storage).expanduser().absolute()),
+            storage=storage.rstrip("/") if is_remote(storage) else str(Path(storage).expanduser().absolute()),
             arcface=model("FACIALGAN_ARCFACE"),
             detector=model("FACIALGAN_DETECTOR"),
             prefect_url=read("PREFECT_API_URL"),
@@ -47,7 +49,7 @@ class Settings:
     @property
     def locks(self) -> Path:
         """In shared storage where that is a file system, so that other machines see them."""
-        return (self.home if "://" in self.storage else Path(self.storage)) / "locks"
+        return (self.home if is_remote(self.storage) else Path(self.storage)) / "locks"
 
     @property
     def embedded_mlflow_uri(self) -> str:
