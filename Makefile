@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint install lock
+.PHONY: demo test test-slow gpu-check lint install lock
 
 demo: install
 	$(BIN)/facialgan demo
@@ -11,6 +11,10 @@ test: install
 
 test-slow: install
 	$(BIN)/pytest -m slow
+
+# Needs no install: only torch and the common scientific packages.
+gpu-check:
+	$(PYTHON) -m tests.gpu.check gpu-check.json
 
 lint: install
 	$(BIN)/ruff check .

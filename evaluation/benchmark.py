@@ -15,7 +15,6 @@ from torch import Tensor, nn
 from torchvision import models, transforms
 
 from evaluation.judges.panel import Pretrained
-from evaluation.judges.weights import State, read_weights
 from evaluation.metrics.distances import frechet_distance
 from evaluation.metrics.lpips import trunk_weights
 from evaluation.metrics.style_transfer import StyleTransfer
@@ -27,6 +26,7 @@ from facialgan.bundle import Bundle
 from facialgan.config.evaluation import PAPER, EvaluationConfig
 from facialgan.data.manifest import Dataset
 from facialgan.data.shards import FaceSet
+from facialgan.pretrained import State, read_weights
 from facialgan.timing import median_seconds, peak_memory_mb
 
 REAL_PER_SOURCE = 14  # as in CelebA-HQ: 28,000 training faces to 2,000 sources

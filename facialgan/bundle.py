@@ -12,11 +12,19 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from facialgan.checksums import sha256_of
-from facialgan.config.model import ModelConfig
+from facialgan.config.model import PUBLISHED, ModelConfig
 from facialgan.errors import InputError
-from facialgan.networks import Generator, MappingNetwork, Segmenter, StyleEncoder
+from facialgan.networks import (
+    Generator,
+    InpaintingGenerator,
+    InpaintingMappingNetwork,
+    InpaintingStyleEncoder,
+    MappingNetwork,
+    Segmenter,
+    StyleEncoder,
+)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 has no `architecture`, and means the published one
 WEIGHTS, DESCRIPTION = "model.safetensors", "model.json"
 
 
@@ -32,9 +40,10 @@ class Bundle(nn.Module):
     ) -> None:
         super().__init__()
         self.config, self.domains, self.provenance = config, tuple(domains), dict(provenance or {})
-        self.generator = Generator(config)
-        self.mapping_network = MappingNetwork(config, len(domains))
-        self.style_encoder = StyleEncoder(config, len(domains))
+        published = config.architecture == PUBLISHED
+        self.generator = Generator(config) if published else InpaintingGenerator(config)
+        self.mapping_network = (MappingNetwork if published else InpaintingMappingNetwork)(config, len(domains))
+        self.style_encoder = (StyleEncoder if published else InpaintingStyleEncoder)(config, len(domains))
         self.segmenter = segmenter
 
     def save(self, folder: Path) -> None:

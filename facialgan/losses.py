@@ -1,9 +1,12 @@
 """The terms of the objective, unweighted, in fp32 whatever the networks ran in."""
 
+from collections.abc import Sequence
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from facialgan.data.manifest import UNKNOWN
 from facialgan.tensors import FACE
 
 
@@ -34,3 +37,35 @@ def segmentation_loss(logits: Tensor, target: Tensor, windows: Tensor) -> Tensor
     area = inside.sum((2, 3))
     per_part = (errors * inside).sum((2, 3)) / area.clamp(min=1)
     return (per_part.sum(1) / (area > 0).sum(1).clamp(min=1)).mean()
+
+
+def hinge(logits: Tensor) -> Tensor:
+    """The critic's loss for calling these patches real. Negate the logits to call them fake."""
+    return F.relu(1 - logits).mean()
+
+
+def domain_loss(logits: Tensor, domain: Tensor) -> Tensor:
+    """Cross-entropy of each head's mean verdict. `logits` is (N, domains, heads, patches)."""
+    return F.cross_entropy(logits.mean(3), domain[:, None].expand(-1, logits.shape[2]))
+
+
+def smile_loss(logits: Tensor, smile: Tensor) -> Tensor:
+    """A face whose smile is UNKNOWN counts as zero, so data without that label trains without this term."""
+    return (F.softplus(torch.where(smile == 1, -logits, logits)) * (smile != UNKNOWN)).mean()
+
+
+def feature_errors(fake: Tensor, real: Tensor) -> Tensor:
+    """(N, 1, H, W): the L1 distance at each place, as a share of that face's mean activation."""
+    return (fake - real).abs().float().mean(1, keepdim=True) / (real.float().mean((1, 2, 3), keepdim=True) + 1e-6)
+
+
+def mean_within(errors: Sequence[Tensor], area: Tensor) -> Tensor:
+    """The mean of error maps of several sizes, each taken as zero outside `area`."""
+    return torch.stack([(one * F.adaptive_avg_pool2d(area, one.shape[-1])).mean() for one in errors]).mean()
+
+
+def energy_score(draws: Tensor, seen: Tensor) -> Tensor:
+    """Least when the draws (N, K, C) come from the distribution that `seen` (N, C) does: a proper scoring rule."""
+    draws = draws.float()
+    miss, spread = (draws - seen[:, None]).norm(dim=2).mean(), (draws - draws.roll(1, 1)).norm(dim=2).mean()
+    return (2 * miss - spread) / draws.shape[2] ** 0.5

@@ -16,6 +16,7 @@ Shape = NDArray[np.bool_]
 SCALE_RANGE = (0.5, 1.6)  # what the editor offers and training covers
 SHIFT_RANGE = (-0.04, 0.04)  # likewise, as a share of the frame
 SMILE_RANGE = (-1.0, 1.0)
+SMILE_BEND = 0.3  # half-widths by which a smile of 1 lifts the corners of the mouth
 
 
 def redraw(labels: Labels, part: int, shape: Shape) -> Labels:
@@ -38,7 +39,7 @@ def transform(labels: Labels, part: int, scale: float = 1.0, shift: tuple[float,
 
 def smile(labels: Labels, amount: float) -> Labels:
     """Widen and open the mouth and lift its corners. 1 makes a broad smile of a neutral mouth; -1 undoes about that."""
-    return redraw(labels, MOUTH, _warp(labels == MOUTH, 1.25**amount, 1.2**amount, 0.3 * amount, (0.0, 0.0)))
+    return redraw(labels, MOUTH, _warp(labels == MOUTH, 1.25**amount, 1.2**amount, SMILE_BEND * amount, (0.0, 0.0)))
 
 
 def overlap(a: Shape, b: Shape) -> float:

@@ -113,15 +113,20 @@ def _upload(folder: Path, location: str) -> None:
             store.put_file(str(folder / name), f"{path}/{name}")
 
 
-@contextmanager
-def _remote(location: str) -> Iterator[tuple[Any, str]]:
-    if location.partition("://")[0] not in SCHEMES or "::" in location:
+def file_system(location: str) -> tuple[Any, str]:
+    """An fsspec file system that remembers no listing, since other machines write there too, and the path in it."""
+    if is_remote(location) and (location.partition("://")[0] not in SCHEMES or "::" in location):
         raise InputError(f"{location} is neither a path nor a URL that starts with {'://, '.join(SCHEMES)}://.")
     from fsspec import url_to_fs
 
+    store, path = url_to_fs(location, use_listings_cache=False)
+    return store, path.rstrip("/")
+
+
+@contextmanager
+def _remote(location: str) -> Iterator[tuple[Any, str]]:
     try:
-        store, path = url_to_fs(location, use_listings_cache=False)
-        yield store, path.rstrip("/")
+        yield file_system(location)
     except (FileNotFoundError, FacialGANError):
         raise
     except Exception as error:  # each store's client has its own family of errors

@@ -1,6 +1,7 @@
 """Between stored pixels and labels, and what the networks take and give."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from facialgan.labels import BACKGROUND, PARTS
@@ -26,3 +27,9 @@ def to_channels(labels: Tensor) -> Tensor:
 def edited_parts(source: Tensor, target: Tensor) -> Tensor:
     """(N, 3) bool: the parts whose shape differs between two batches of masks."""
     return (source[:, :FACE] != target[:, :FACE]).flatten(2).any(2)
+
+
+def grown(masks: Tensor, margin: float) -> Tensor:
+    """Dilated by a square. `margin` is a share of the frame, and at least a pixel."""
+    reach = max(round(margin * masks.shape[-1]), 1)
+    return F.max_pool2d(F.max_pool2d(masks, (1, 2 * reach + 1), 1, (0, reach)), (2 * reach + 1, 1), 1, (reach, 0))

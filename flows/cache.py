@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import fsspec
 from filelock import FileLock, Timeout
 
 from facialgan.checksums import sha256_of
-from facialgan.storage import fetch, is_remote, staged
+from facialgan.storage import fetch, file_system, is_remote, staged
 from infra.settings import Settings
 
 CHECKSUMS = "checksums.json"
@@ -32,7 +31,7 @@ def cached(kind: str, name: str, settings: Settings, make: Callable[[str], objec
     """Return the location of an output, after calling `make(location)` unless it is there already and sound."""
     location = f"{settings.storage}/{kind}/{name}"
     with locked(f"{kind}-{name}", settings):
-        files, path = fsspec.core.url_to_fs(location, use_listings_cache=False)  # other machines write there
+        files, path = file_system(location)
         if files.exists(f"{path}/{CHECKSUMS}") and _is_sound(location):
             log.info("Reusing %s.", location)
             return location

@@ -1,6 +1,7 @@
 """The heavy work of each stage. A job takes only JSON, so it runs alike in this process and on a Ray worker."""
 
 import json
+import os
 import socket
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -97,6 +98,7 @@ def _gan(job: Job, dataset: Dataset, compute: Compute, tracker: Tracker) -> None
     segmenter = Segmenter(dataset.size, job.config.model.segmenter_width, len(dataset.domains))
     load_model(segmenter, job.folder("segmenter") / SEGMENTER)
     start = job.folder("start") if "start" in job.inputs else None
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(Settings.from_environment().cache / "compiled")
     gan = GanRun(job.config, dataset, segmenter, job.inputs["checkpoints"], compute, tracker, start)
     if not gan.leader:
         gan.train()

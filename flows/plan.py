@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import fsspec
-
 from evaluation.stages import check_judges
 from facialgan.bundle import describe
 from facialgan.config import Config
 from facialgan.config.loading import load_config
-from facialgan.config.model import ModelConfig
+from facialgan.config.model import INPAINTING, PUBLISHED, ModelConfig
 from facialgan.config.training import TrainingConfig
 from facialgan.errors import InputError
+from facialgan.networks import Features
+from facialgan.storage import file_system
 from flows import stages
 from flows.models import open_registry, resolve_model
 from flows.sources import locate
@@ -58,10 +58,17 @@ def make_plan(
         from_model = registry.uri(champion.number) if champion else None
     start = resolve_model(from_model, settings, with_checkpoint=True) if from_model else None
     if start:
-        config = _shaped_like(start, config, load_config(config.preset).model)
+        model = ModelConfig(**describe(start)["model"])
+        own = f"model.architecture={model.architecture}"  # which brings its recipe
+        config = load_config(preset or "full", config_file, [own, *overrides], minutes)
+        config = _shaped_like(model, config, load_config(config.preset, overrides=[own]).model)
 
     resources = available_resources(settings)
     workers = _checked_workers(workers, resources, config.training)
+    if config.model.architecture == PUBLISHED and config.training.batch < MIN_GOOD_BATCH:
+        log.warning("A batch under %d is known to cost the published recipe variety of style.", MIN_GOOD_BATCH)
+    if config.model.architecture == INPAINTING:
+        Features(config.training.features)
     _check_storage(settings)
     if budget := config.training.minutes:
         log.info("The GAN will train for %s%g minutes.", "at most " * bool(config.training.steps), budget)
@@ -72,12 +79,11 @@ def make_plan(
     return Plan(source, config, workers, start)
 
 
-def _shaped_like(start: Path, config: Config, preset_model: ModelConfig) -> Config:
-    model = ModelConfig(**describe(start)["model"])
+def _shaped_like(model: ModelConfig, config: Config, preset_model: ModelConfig) -> Config:
     if config.model not in (preset_model, model):
         raise InputError("A fine-tuned model keeps the shape of the one it starts from: leave the model.* keys out.")
     if model != config.model:
-        log.info("The networks take the shape of the starting model, at %d px.", model.size)
+        log.info("The networks take the shape of the starting model: %s, at %d px.", model.architecture, model.size)
     return replace(config, model=model)
 
 
@@ -95,14 +101,12 @@ def _checked_workers(workers: int | None, resources: Resources, recipe: Training
         raise InputError(
             f"The batch of {batch} does not divide among {workers} workers{pieces}. Change one of the numbers."
         )
-    if batch < MIN_GOOD_BATCH:
-        log.warning("A batch under %d is known to cost variety of style.", MIN_GOOD_BATCH)
     return workers
 
 
 def _check_storage(settings: Settings) -> None:
     try:
-        files, root = fsspec.core.url_to_fs(settings.storage)
+        files, root = file_system(settings.storage)
         files.makedirs(root, exist_ok=True)
         files.pipe_file(f"{root}/.writable", b"")
     except Exception as error:  # each file system raises its own

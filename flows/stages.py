@@ -96,7 +96,7 @@ def judges(dataset: Dataset, config: Config, settings: Settings, tracker: Tracke
 
 def recipe_fingerprint(config: Config) -> str:
     """All of a config that can change the trained model."""
-    training = replace(config.training, accumulate=1, checkpoint_minutes=1, keep_checkpoints=1)
+    training = replace(config.training, accumulate=1, checkpoint_minutes=1, keep_checkpoints=1, compile=None)
     return fingerprint(config.seed, config.data, config.model, config.segmenter, training, config.evaluation)
 
 

@@ -18,6 +18,8 @@ def tiny_config(preset="small", **training):
     base = preset_config(preset)
     model = replace(base.model, size=32, width=4, max_width=8, latent=4, style=4, mapping_width=8, segmenter_width=2)
     training = {"steps": 6, "batch": 4, "previews": 2, "precision": "fp32"} | training
+    if model.architecture == "inpainting":
+        training = {"features": None} | training
     return replace(
         base, model=model, segmenter=Schedule(steps=3), training=replace(base.training, **training), evaluation=OFFLINE
     )

@@ -25,7 +25,7 @@ def tiny_model():
     masks = to_channels(torch.from_numpy(np.stack([labels for _, labels in faces])))
     with torch.random.fork_rng():
         torch.manual_seed(0)
-        config = ModelConfig(64, 8, 16, mapping_width=16, mask_per_part=True)
+        config = ModelConfig(64, 8, 16, mapping_width=16, architecture="inpainting")
         bundle = Bundle(config, ("female", "male"), Segmenter(32, 4, 2), {"preset": "demo"})
     optimiser = torch.optim.Adam(bundle.segmenter.parameters(), 3e-2)
     for _ in range(80):

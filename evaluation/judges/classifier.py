@@ -9,12 +9,12 @@ from torch import Tensor, nn
 from torchvision.models import resnet18
 
 from evaluation.judges.features import imagenet_input
-from evaluation.judges.weights import fitting, read_weights
 from facialgan.config.evaluation import JudgeConfig
 from facialgan.data.batch import UNKNOWN
 from facialgan.data.shards import FaceSet
 from facialgan.data.stream import Stream
 from facialgan.device import Compute
+from facialgan.pretrained import fitting, read_weights
 from facialgan.training.supervised import fit
 from facialgan.training.tracking import Tracker
 

@@ -14,10 +14,10 @@ from torch import Tensor, nn
 from torchvision.models.inception import BasicConv2d, Inception3
 from torchvision.transforms.functional import normalize
 
-from evaluation.judges.weights import digest, download_weights, fitting, read_weights
 from evaluation.pictures import photos, stacked
 from facialgan.config.evaluation import EvaluationConfig
 from facialgan.device import Compute
+from facialgan.pretrained import digest, download_weights, fitting, read_weights
 
 INCEPTION_SIZE = 299
 

@@ -7,9 +7,9 @@ from lpips.lpips import ScalingLayer
 from torch import Tensor, nn
 from torchvision import models
 
-from evaluation.judges.weights import State, digest, download_weights, fitting, read_weights
 from facialgan.config.evaluation import EvaluationConfig
 from facialgan.device import Compute
+from facialgan.pretrained import State, digest, download_weights, fitting, read_weights
 from facialgan.tensors import to_signal
 
 # Each trunk, and the layers after which LPIPS reads it.

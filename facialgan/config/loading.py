@@ -25,9 +25,10 @@ def load_config(
     if minutes is not None:
         layers.append(("--minutes", {"training": {"minutes": minutes}}))
 
-    # The size decides the preset's widths, and the budget its other stages' lengths; what the user sets still wins.
+    # The size decides the preset's widths, the architecture its recipe, and the budget its other stages' lengths.
+    # What the user sets still wins.
     asked = _merge(preset_config(preset), layers)
-    base = preset_config(preset, asked.model.size)
+    base = preset_config(preset, asked.model.size, asked.model.architecture)
     if budget := asked.training.minutes:
         segmenter = replace(base.segmenter, minutes=max(SEGMENTER_SHARE * budget, MIN_SEGMENTER_MINUTES))
         base = replace(base, segmenter=segmenter, evaluation=base.evaluation.fitted(budget))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from facialgan.errors import InputError
 
 SIZES = (32, 64, 128, 256, 512)
+PUBLISHED, INPAINTING = ARCHITECTURES = ("published", "inpainting")
 
 
 @dataclass(frozen=True)
@@ -17,13 +18,17 @@ class ModelConfig:
     latent: int = 16
     style: int = 64
     mapping_width: int = 512
+    # Two variations on the published generator, which the models of release 0.1 have.
     mask_per_part: bool = False  # the generator sees one mask channel per part rather than their union
     whole_face_skips: bool = False  # detail crosses to the decoder over the whole face, not only its rim and parts
     segmenter_width: int = 32
+    architecture: str = PUBLISHED  # each has its own way of training
 
     def __post_init__(self) -> None:
         if self.size not in SIZES:
             raise InputError(f"model.size is {self.size}; it must be one of {', '.join(map(str, SIZES))}.")
+        if self.architecture not in ARCHITECTURES:
+            raise InputError(f"model.architecture is {self.architecture!r}; it must be {' or '.join(ARCHITECTURES)}.")
         for name in ("width", "max_width", "latent", "style", "mapping_width", "segmenter_width"):
             if getattr(self, name) < 1:
                 raise InputError(f"model.{name} must be at least 1.")

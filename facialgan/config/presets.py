@@ -3,41 +3,37 @@
 from dataclasses import replace
 
 from facialgan.config import Config, evaluation
-from facialgan.config.model import ModelConfig
+from facialgan.config.model import INPAINTING, PUBLISHED, ModelConfig
 from facialgan.config.training import Schedule, TrainingConfig
 from facialgan.errors import InputError
 
 # The channels at full resolution, and their ceiling, for each size.
 WIDTHS = {32: (32, 64), 64: (32, 128), 128: (32, 256), 256: (64, 512), 512: (32, 512)}
 
-FAST_RECIPE = TrainingConfig(
-    learning_rate=5e-4, mapping_learning_rate=5e-6, alternate_guides=True, published_edits=False, r1_every=8
-)
+RECIPES = {
+    PUBLISHED: TrainingConfig(),
+    INPAINTING: TrainingConfig(learning_rate=1e-3, mapping_learning_rate=5e-4, weight_decay=0, ema=0.998),
+}
 
 
-def model_for(size: int, published: bool = False) -> ModelConfig:
+def model_for(size: int, architecture: str) -> ModelConfig:
     width, max_width = WIDTHS[ModelConfig(size).size]
+    segmenter_width = 32 if size >= 256 else 16
     return ModelConfig(
-        size,
-        width,
-        max_width,
-        mapping_width=max_width,
-        mask_per_part=not published,
-        whole_face_skips=not published,
-        segmenter_width=32 if size >= 256 else 16,
+        size, width, max_width, mapping_width=max_width, segmenter_width=segmenter_width, architecture=architecture
     )
 
 
 def paper(size: int = 256) -> Config:
-    return Config(model=model_for(size, published=True), evaluation=evaluation.PAPER)
+    return Config(model=model_for(size, PUBLISHED), evaluation=evaluation.PAPER)
 
 
 def full(size: int = 256) -> Config:
     return Config(
         preset="full",
-        model=model_for(size),
+        model=model_for(size, INPAINTING),
         segmenter=Schedule(epochs=15, learning_rate=3e-3),
-        training=replace(FAST_RECIPE, default_steps=100_000),
+        training=replace(RECIPES[INPAINTING], default_steps=100_000, batch=16),
         evaluation=evaluation.FULL,
     )
 
@@ -47,7 +43,7 @@ def small(size: int = 64) -> Config:
         full(size),
         preset="small",
         segmenter=Schedule(epochs=8, batch=16, learning_rate=5e-3),
-        training=replace(FAST_RECIPE, default_steps=5000),
+        training=replace(RECIPES[INPAINTING], default_steps=10_000, batch=4),
         evaluation=evaluation.SMALL,
     )
 
@@ -56,18 +52,9 @@ def demo(size: int = 64) -> Config:
     return Config(
         preset="demo",
         registered_as="facialgan-demo",
-        model=replace(model_for(size), width=16, max_width=64, mapping_width=64, segmenter_width=8),
+        model=replace(model_for(size, INPAINTING), width=16, max_width=64, mapping_width=64, segmenter_width=8),
         segmenter=Schedule(steps=250, batch=16, learning_rate=1e-2),
-        # So short a run draws cleaner faces with less pull from the segmenter and more from the cycle.
-        training=replace(
-            FAST_RECIPE,
-            default_steps=1000,
-            learning_rate=1e-3,
-            segmentation_weight=1,
-            cycle_weight=2,
-            r1_weight=0.3,
-            previews=4,
-        ),
+        training=replace(RECIPES[INPAINTING], default_steps=1200, batch=4, previews=4),
         evaluation=evaluation.DEMO,
     )
 
@@ -75,8 +62,13 @@ def demo(size: int = 64) -> Config:
 PRESETS = {preset.__name__: preset for preset in (demo, small, full, paper)}
 
 
-def preset_config(name: str, size: int | None = None) -> Config:
-    """A preset, at its own size or with the widths that suit another."""
+def preset_config(name: str, size: int | None = None, architecture: str | None = None) -> Config:
+    """A preset; or it with the widths that suit another size, or with another architecture and that one's recipe."""
     if name not in PRESETS:
         raise InputError(f"There is no preset {name!r}. Choose from {', '.join(PRESETS)}.")
-    return PRESETS[name]() if size is None else PRESETS[name](size)
+    config = PRESETS[name]() if size is None else PRESETS[name](size)
+    if architecture in (None, config.model.architecture):
+        return config
+    model, own = replace(config.model, architecture=str(architecture)), config.training
+    recipe = replace(RECIPES[model.architecture], default_steps=own.default_steps, previews=own.previews)
+    return replace(config, model=model, training=recipe)

@@ -1,8 +1,16 @@
 """How the networks are trained."""
 
+import math
 from dataclasses import dataclass
 
+from facialgan.config.model import INPAINTING, PUBLISHED
 from facialgan.errors import InputError
+
+LONG_MINUTES, LONG_STEPS = 20, 10_000  # what can repay some minutes of compiling
+OWN_SETTINGS = {
+    PUBLISHED: ("r1_weight", "style_weight", "diversity_weight", "cycle_weight", "segmentation_weight"),
+    INPAINTING: ("features", "reconstruction_weight", "domain_weight", "smile_weight"),
+}
 
 
 @dataclass(frozen=True)
@@ -33,21 +41,25 @@ class TrainingConfig:
     mapping_learning_rate: float = 1e-6
     weight_decay: float = 1e-4
     ema: float = 0.999
-    alternate_guides: bool = False  # one D and one G update per iteration, latent and reference in turn; else both
-    published_edits: bool = True  # one borrowed part per iteration and fixed loss windows; else all the editor allows
-    r1_every: int = 1  # iterations
+    # The published recipe's own settings.
     r1_weight: float = 1.0
     style_weight: float = 1.0
     diversity_weight: float = 1.0  # at the start; it falls linearly to zero
     cycle_weight: float = 1.0
     segmentation_weight: float = 2.0
+    # The inpainting recipe's.
+    features: str | None = "timm/resnet18.tv_in1k:model.safetensors"  # the critic's frozen ResNet-18; None: random
+    reconstruction_weight: float = 3.0
+    domain_weight: float = 1.0
+    smile_weight: float = 0.5
+    compile: bool | None = None  # None: on a GPU, if the run is long
     precision: str = "auto"  # or bf16, or fp32
     previews: int = 10  # sample grids and cheap evaluations over the whole run
     checkpoint_minutes: float = 5.0
     keep_checkpoints: int = 2
 
     def __post_init__(self) -> None:
-        require_positive(self, "steps", "minutes", "default_steps", "batch", "learning_rate", "r1_every")
+        require_positive(self, "steps", "minutes", "default_steps", "batch", "learning_rate")
         require_positive(self, "accumulate", "previews", "checkpoint_minutes", "keep_checkpoints")
         if self.batch % self.accumulate:
             raise InputError(f"A batch of {self.batch} does not divide into {self.accumulate} pieces to accumulate.")
@@ -60,9 +72,14 @@ class TrainingConfig:
     def step_limit(self) -> int | None:
         return self.steps if self.steps or self.minutes else self.default_steps
 
+    def wants_compiling(self, on_gpu: bool) -> bool:
+        if self.compile is not None:
+            return self.compile
+        return on_gpu and (self.minutes or math.inf) >= LONG_MINUTES and (self.step_limit or math.inf) >= LONG_STEPS
+
 
 def require_positive(section: object, *names: str) -> None:
     for name in names:
         value = getattr(section, name)
-        if value is not None and not 0 < value < float("inf"):
+        if value is not None and not 0 < value < math.inf:
             raise InputError(f"{name} is {value}; it must be a number above zero.")

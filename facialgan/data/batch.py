@@ -26,5 +26,5 @@ class Pairing:
 
     source: Faces
     target_domain: Tensor  # (N,) int64
-    references: Tensor  # (2, N, 3, H, W) uint8, both from the target domain
-    donor: Tensor  # (N, H, W) uint8 label maps of other faces, whose parts may be borrowed
+    references: tuple[Faces, Faces]  # both from the target domain
+    donor: Faces  # other faces, whose parts may be borrowed

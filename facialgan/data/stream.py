@@ -44,12 +44,11 @@ class Stream:
         first = self._indices(FIRST_REFERENCE, step, target)
         second = self._indices(SECOND_REFERENCE, step, target, avoid=first)
         donor = self._indices(DONOR, step, self._domains(DONOR, step), avoid=source)
-        references = [self._read(FIRST_REFERENCE, step, first), self._read(SECOND_REFERENCE, step, second)]
         return Pairing(
             source=self._read(SOURCE, step, source),
             target_domain=torch.from_numpy(target),
-            references=torch.stack([faces.image for faces in references]),
-            donor=self._read(DONOR, step, donor).labels,
+            references=(self._read(FIRST_REFERENCE, step, first), self._read(SECOND_REFERENCE, step, second)),
+            donor=self._read(DONOR, step, donor),
         )
 
     def _places(self, step: int) -> list[tuple[int, int]]:

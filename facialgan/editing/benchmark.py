@@ -1,9 +1,12 @@
 """How long the networks take over a reference-guided edit."""
 
+import json
+
 import numpy as np
 
 from facialgan.bundle import Bundle
 from facialgan.config.model import ModelConfig
+from facialgan.device import Compute
 from facialgan.editing.changes import Reshape
 from facialgan.editing.engine import Engine
 from facialgan.masks import Labels
@@ -26,3 +29,10 @@ def time_networks(engine: Engine, labels: Labels, batch: int, repeats: int) -> f
             engine.render(engine.content(face, labels, target), engine.photo_styles(reference)[0])
 
     return median_seconds(edit, repeats)
+
+
+if __name__ == "__main__":  # for a host without the command line's packages
+    from facialgan.training.benchmark import noise_pairing
+
+    published, boxes = ModelConfig(), noise_pairing(1, ModelConfig.size).source.labels[0].numpy()
+    print(json.dumps({"seconds": time_networks(Engine(untrained(published), Compute.choose()), boxes, 1, 20)}))

@@ -36,8 +36,7 @@ class Engine:
 
     @torch.inference_mode()
     def photo_styles(self, face: Pixels) -> Tensor:
-        features = self.style_encoder.shared(self._signal(face)).flatten(1)
-        return torch.cat([head(features) for head in self.style_encoder.unshared]).float()
+        return self.style_encoder.readings(self._signal(face))[0].float()
 
     @torch.inference_mode()
     def random_styles(self, seed: int) -> Tensor:

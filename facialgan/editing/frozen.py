@@ -16,7 +16,9 @@ class FrozenConv(nn.Module):
     def __init__(self, layer: nn.Conv2d, device: torch.device, dtype: torch.dtype) -> None:
         super().__init__()
         self.transposed = isinstance(layer, DoublingConv)
-        kernel, stride = (layer.kernel(), 2) if isinstance(layer, DoublingConv | HalvingConv) else (layer.weight, 1)
+        kernel, stride = (
+            (layer.kernel(), 2) if isinstance(layer, DoublingConv | HalvingConv) else (layer.weight, layer.stride[0])
+        )
         self.kernel = kernel.detach().to(device, dtype, memory_format=torch.channels_last)
         self.bias = None if layer.bias is None else layer.bias.detach().to(device, dtype)
         self.stride, self.padding = (stride, stride), (int(layer.padding[0]),) * 2

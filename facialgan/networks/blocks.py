@@ -47,7 +47,7 @@ class DoublingConv(nn.Conv2d):
         return F.conv_transpose2d(x, self.kernel(), self.bias, stride=2, padding=1)
 
 
-def _widened(x: Tensor) -> Tensor:
+def widened(x: Tensor) -> Tensor:
     """In fp32 at least."""
     return x.to(torch.promote_types(x.dtype, torch.float32))
 
@@ -62,7 +62,7 @@ def instance_norm(x: Tensor, gain: Tensor, shift: Tensor) -> Tensor:
     # normalisation take 3 to 15 times as long.
     n, c, h, w = x.shape
     pixels = x.permute(2, 3, 0, 1).reshape(h * w, n * c)
-    gain, shift = _widened(gain).flatten(), _widened(shift).flatten()
+    gain, shift = widened(gain).flatten(), widened(shift).flatten()
     y = F.batch_norm(pixels, None, None, gain, shift, training=True, eps=EPSILON)
     return y.view(h, w, n, c).permute(2, 0, 1, 3).contiguous().permute(0, 3, 1, 2)
 
@@ -86,7 +86,7 @@ class AdaIN(nn.Module):
         self.fc = nn.Linear(style, 2 * channels)
 
     def forward(self, x: Tensor, style: Tensor) -> Tensor:
-        gain, shift = _widened(self.fc(style)).chunk(2, 1)
+        gain, shift = widened(self.fc(style)).chunk(2, 1)
         return instance_norm(x, 1 + gain, shift)
 
 
@@ -108,7 +108,7 @@ class DownBlock(nn.Module):
 
 
 class UpBlock(nn.Module):
-    """Two styled convolutions, with no shortcut."""
+    """Two styled convolutions, with no shortcut. What the encoder passes on may join between them."""
 
     def __init__(self, inputs: int, outputs: int, style: int, double: bool) -> None:
         super().__init__()
@@ -116,9 +116,9 @@ class UpBlock(nn.Module):
         self.conv1 = (DoublingConv if double else nn.Conv2d)(inputs, outputs, 3, padding=1)
         self.conv2 = nn.Conv2d(outputs, outputs, 3, padding=1)
 
-    def forward(self, x: Tensor, style: Tensor) -> Tensor:
+    def forward(self, x: Tensor, style: Tensor, skip: Tensor | None = None) -> Tensor:
         x = self.conv1(F.leaky_relu(self.norm1(x, style), SLOPE))
-        return self.conv2(F.leaky_relu(self.norm2(x, style), SLOPE))
+        return self.conv2(F.leaky_relu(self.norm2(x if skip is None else x + skip, style), SLOPE))
 
 
 def trunk(config: ModelConfig) -> tuple[nn.Sequential, int]:

@@ -1,4 +1,4 @@
-"""The discriminator D."""
+"""The published discriminator D."""
 
 from torch import Tensor, nn
 

@@ -1,4 +1,4 @@
-"""The generator G."""
+"""The published generator G."""
 
 from itertools import pairwise
 from typing import NamedTuple

@@ -37,5 +37,9 @@ class StyleEncoder(nn.Module):
         he_initialise(self)
 
     def forward(self, image: Tensor, domain: Tensor) -> Tensor:
+        return select_domain(self.readings(image), domain)
+
+    def readings(self, image: Tensor) -> Tensor:
+        """(N, domains, style)."""
         h = self.shared(image).flatten(1)
-        return select_domain(torch.stack([head(h) for head in self.unshared], 1), domain)
+        return torch.stack([head(h) for head in self.unshared], 1)

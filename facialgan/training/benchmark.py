@@ -1,14 +1,15 @@
 """Times the real training step on noise. It needs no service: `python -m facialgan.training.benchmark paper 8`."""
 
+import argparse
 import itertools
 import json
-import sys
 from dataclasses import replace
 from typing import Any
 
 import torch
 
 from facialgan.config import Config
+from facialgan.config.model import INPAINTING
 from facialgan.config.presets import preset_config
 from facialgan.data.batch import Faces, Pairing
 from facialgan.device import Compute
@@ -28,25 +29,29 @@ def noise_pairing(count: int, size: int, seed: int = 0) -> Pairing:
     labels[:, 6 * unit : 29 * unit, 7 * unit : 25 * unit] = SKIN
     for label, top in zip(PARTS.values(), (12, 23, 17), strict=True):
         labels[:, top * unit : (top + 3) * unit, 11 * unit : 21 * unit] = label
-    source = Faces(images[0], labels, domains[0], domains[0], domains[0])
-    return Pairing(source, domains[1], images[1:], donor=labels.roll(unit, 2))
+    smiles = domains[0]
+    source, first, second = (Faces(x, labels, y, smiles, y) for x, y in zip(images, domains[[0, 1, 1]], strict=True))
+    return Pairing(source, domains[1], (first, second), donor=replace(source, labels=labels.roll(unit, 2)))
 
 
 def bench_train(config: Config, batch: int | None = None, repeats: int = 3) -> dict[str, Any]:
-    """Seconds per iteration, drawing the edits included, averaged over a whole cycle of guides and lazy R1."""
+    """Seconds per iteration, on batches that are ready on the device. The weights of the frozen networks are random."""
     recipe = replace(config.training, batch=batch or config.training.batch)
+    if config.model.architecture == INPAINTING:
+        recipe = replace(recipe, features=None)
     config, compute = replace(config, training=recipe), Compute.choose(recipe.precision)
     state = gan.GanState(config, "ab", Segmenter(config.model.size, config.model.segmenter_width, 2), compute)
-    pairing, steps = noise_pairing(recipe.batch, config.model.size), itertools.count()
-    cycle = recipe.r1_every * (2 if recipe.alternate_guides and recipe.r1_every % 2 else 1)
+    ready, steps = (
+        make_batch(noise_pairing(recipe.batch, config.model.size), config, 0, 0, compute.device),
+        itertools.count(),
+    )
 
     def work() -> None:
-        for index in itertools.islice(steps, cycle):
-            gan.step(state, make_batch(pairing, config, index, 0, compute.device), index, 0.0)
+        gan.step(state, ready, next(steps), 0.0)
         if compute.device.type == "cuda":
             torch.cuda.synchronize()
 
-    seconds = median_seconds(work, repeats) / cycle
+    seconds = median_seconds(work, repeats)
     on_gpu = compute.device.type == "cuda"
     return {
         "preset": config.preset,
@@ -54,9 +59,18 @@ def bench_train(config: Config, batch: int | None = None, repeats: int = 3) -> d
         "batch": recipe.batch,
         "device": torch.cuda.get_device_name() if on_gpu else "cpu",
         "precision": compute.precision,
+        "compiled": state.compiled,
         "peak_memory_mb": torch.cuda.max_memory_allocated() / 2**20 if on_gpu else peak_memory_mb(),
     }
 
 
 if __name__ == "__main__":
-    print(json.dumps(bench_train(preset_config(sys.argv[1]), int(sys.argv[2]))))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("preset")
+    parser.add_argument("batch", type=int)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--compile", action="store_true")
+    asked = parser.parse_args()
+    preset = preset_config(asked.preset)
+    preset = replace(preset, training=replace(preset.training, compile=asked.compile))
+    print(json.dumps(bench_train(preset, asked.batch, asked.repeats)))

@@ -5,11 +5,11 @@ import logging
 import re
 import tempfile
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import fsspec
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
@@ -17,6 +17,7 @@ from torch import Tensor
 
 from facialgan.checksums import sha256_of
 from facialgan.errors import InputError
+from facialgan.storage import file_system
 from facialgan.training.gan import GanState
 
 FORMAT_VERSION = 1
@@ -81,15 +82,31 @@ class CheckpointFolder:
     """The newest `keep` checkpoints of one run. A file gets its name only once it is whole."""
 
     def __init__(self, location: str, keep: int) -> None:
-        self.files, self.folder = fsspec.core.url_to_fs(location)
-        self.keep = keep
+        self.files, self.folder = file_system(location)
+        self.keep, self._writer = keep, ThreadPoolExecutor(1, "checkpoint")
 
     def save(self, checkpoint: Checkpoint, step: int) -> None:
-        """Raises OSError if it cannot, which training outlasts."""
+        """Raises OSError if it cannot."""
         try:
             self._save(checkpoint, step)
         except Exception as error:  # each store's client has its own family of errors
             raise OSError(str(error)) from error
+
+    def save_later(self, checkpoint: Checkpoint, step: int) -> None:
+        """Training goes on while a copy is written, and also if that fails."""
+
+        def write(copy: Checkpoint) -> None:
+            try:
+                self.save(copy, step)
+            except OSError as error:
+                log.warning("Step %d was not saved, and training goes on: %s", step, error)
+
+        self.wait()
+        tensors = {key: value.detach().to("cpu", copy=True) for key, value in checkpoint.tensors.items()}
+        self._writer.submit(write, Checkpoint(tensors, checkpoint.facts))
+
+    def wait(self) -> None:
+        self._writer.submit(lambda: None).result()
 
     def _save(self, checkpoint: Checkpoint, step: int) -> None:
         partial = f"{self.folder}/partial"
@@ -128,5 +145,4 @@ class CheckpointFolder:
         return getattr(self.files, "local_file", False)
 
     def _newest_first(self) -> list[str]:
-        self.files.invalidate_cache()
         return sorted((name for name in self.files.find(self.folder) if NAME.fullmatch(Path(name).name)), reverse=True)

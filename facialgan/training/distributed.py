@@ -8,6 +8,8 @@ import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
+FEWEST_RANKS = 2  # one rank has nothing to share, and DDP would only cost it a copy of each gradient
+
 
 class _Owner(nn.Module):
     """Holds a network's parameters for DDP, and passes a loss through."""
@@ -28,7 +30,7 @@ class Replicas:
     """
 
     def __init__(self, networks: Mapping[str, nn.Module], alone: bool = False) -> None:
-        joined = not alone and dist.is_initialized() and dist.get_world_size() > 1
+        joined = not alone and dist.is_initialized() and dist.get_world_size() >= FEWEST_RANKS
         self.rank, self.world = (dist.get_rank(), dist.get_world_size()) if joined else (0, 1)
         self._networks = networks
         self._wrappers: dict[str, nn.Module] = {}

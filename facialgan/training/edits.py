@@ -1,11 +1,13 @@
-"""The random changes of shape that the generator learns to follow, and where the segmentation loss looks."""
+"""The random changes of shape that the generator learns to follow."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from facialgan import masks
+from facialgan.data.manifest import UNKNOWN
 from facialgan.labels import EYES, MOUTH, NOSE, PARTS
 from facialgan.masks import Labels
 
@@ -15,53 +17,49 @@ PUBLISHED_WINDOWS = {  # top, bottom, left, right at 256 px
     MOUTH: [(175, 219, 88, 168)],
     NOSE: [(106, 180, 101, 155)],
 }
-PART_COUNT_ODDS = (0.15, 0.5, 0.2, 0.15)  # of editing none, one, two or all three parts
-WINDOW_MARGIN = 1 / 32  # of the frame
+PLAIN_SMILE = 0.6  # a smile of more than this amount, either way, should show
 
 
 @dataclass(frozen=True)
 class Edit:
     target: Labels
     edited: NDArray[np.bool_]  # (3,): the parts that the generator must paint afresh
-    windows: NDArray[np.int64]  # (2, 3, 4): a box per guide and part, empty where the loss does not look
 
 
-def published_edit(labels: Labels, donor: Labels, iteration: np.random.Generator) -> Edit:
-    """One part, borrowed if the donor's lies near enough. `iteration` is seeded alike for every face of a batch."""
+def published_edit(labels: Labels, donor: Labels, iteration: np.random.Generator) -> tuple[Edit, NDArray[np.int64]]:
+    """One part, borrowed if the donor's lies near enough. `iteration` is seeded alike for every face of a batch.
+
+    With it come the windows (2, 3, 4) of the segmentation loss: a box per guide and part, empty where it does not look.
+    """
     index = int(iteration.integers(len(PARTS)))
     part = list(PARTS.values())[index]
     fits = masks.overlap(labels == part, donor == part) > MIN_OVERLAP[part]
     windows = np.zeros((2, len(PARTS), 4), np.int64)
     windows[:, index] = np.rint(iteration.choice(PUBLISHED_WINDOWS[part], 2) * len(labels) / 256)
-    return Edit(masks.redraw(labels, part, donor == part) if fits else labels, np.arange(len(PARTS)) == index, windows)
+    return Edit(masks.redraw(labels, part, donor == part) if fits else labels, np.arange(len(PARTS)) == index), windows
 
 
-def free_edit(labels: Labels, donor: Labels, random: np.random.Generator) -> Edit:
-    """Up to three parts, each borrowed, scaled and moved, or made to smile. The loss looks around every part."""
-    chosen = random.permutation(len(PARTS)) < random.choice(len(PART_COUNT_ODDS), p=PART_COUNT_ODDS)
-    target = labels
+def free_edit(
+    labels: Labels, donor: Labels, smiles: int, odds: Sequence[float], random: np.random.Generator
+) -> tuple[Edit, int]:
+    """Up to three parts, each borrowed, scaled and moved, or made to smile.
+
+    `odds` are those of each number of parts. A face that `smiles` can only lose its smile, and any other only gain one:
+    the second result is 0 or 1 if that was done, and else UNKNOWN.
+    """
+    chosen = random.permutation(len(PARTS)) < random.choice(len(odds), p=odds)
+    target, smile = labels, UNKNOWN
     for part, choose in zip(PARTS.values(), chosen, strict=True):
-        if choose and (labels == part).any():
-            target = _reshape(target, donor, part, random)
-    edited = np.array([((labels == part) != (target == part)).any() for part in PARTS.values()])
-    boxes = [_box_around((labels == part) | (target == part)) for part in PARTS.values()]
-    return Edit(target, edited, np.array([boxes, boxes]))
-
-
-def _reshape(labels: Labels, donor: Labels, part: int, random: np.random.Generator) -> Labels:
-    kind = random.random()
-    if kind < 0.5 and (donor == part).any():
-        return masks.redraw(labels, part, donor == part)
-    if kind < 0.75 and part == MOUTH:
-        return masks.smile(labels, random.uniform(*masks.SMILE_RANGE))
-    scale = random.triangular(masks.SCALE_RANGE[0], 1, masks.SCALE_RANGE[1])
-    right, down = random.triangular(masks.SHIFT_RANGE[0], 0, masks.SHIFT_RANGE[1], 2)
-    return masks.transform(labels, part, scale, (right, down))
-
-
-def _box_around(shape: masks.Shape) -> tuple[int, int, int, int]:
-    rows, columns = np.flatnonzero(shape.any(1)), np.flatnonzero(shape.any(0))
-    if not len(rows):
-        return 0, 0, 0, 0
-    margin = round(WINDOW_MARGIN * len(shape))
-    return rows[0] - margin, rows[-1] + 1 + margin, columns[0] - margin, columns[-1] + 1 + margin
+        if not (choose and (labels == part).any()):
+            continue
+        kind = random.random()
+        if part == MOUTH and kind > 0.5:
+            amount = random.uniform(PLAIN_SMILE, 1) * (-1 if smiles == 1 else 1)
+            target, smile = masks.smile(target, amount), int(amount > 0)
+        elif kind < (0.25 if part == MOUTH else 0.5) and (donor == part).any():
+            target = masks.redraw(target, part, donor == part)
+        else:
+            scale = random.triangular(masks.SCALE_RANGE[0], 1, masks.SCALE_RANGE[1])
+            right, down = random.triangular(masks.SHIFT_RANGE[0], 0, masks.SHIFT_RANGE[1], 2)
+            target = masks.transform(target, part, scale, (right, down))
+    return Edit(target, np.array([((labels == part) != (target == part)).any() for part in PARTS.values()])), smile

@@ -6,13 +6,12 @@ import torch
 from tqdm import tqdm
 
 from facialgan.config import Config
+from facialgan.config.model import PUBLISHED
 from facialgan.device import Compute
 from facialgan.errors import InputError
-from facialgan.networks import Discriminator, Generator, Segmenter
+from facialgan.networks import Discriminator, Features, Generator, InpaintingGenerator, Segmenter
 from facialgan.timing import median_seconds
 
-# What one guide's two updates cost, in forward passes; a backward pass counts one for inputs and one for weights.
-GENERATOR_PASSES, TRUNK_PASSES, R1_PASSES, SEGMENTER_PASSES = 6.5, 14, 3, 2
 SLOW_ON_A_CPU = 256  # pixels
 DAY = 86400
 
@@ -48,9 +47,14 @@ def _seconds_per_iteration(config: Config, compute: Compute) -> float:
 
     image = zeros(3, model.size, model.size).contiguous(memory_format=torch.channels_last)
     masks = zeros(4, model.size, model.size)
-    per_guide = (
-        GENERATOR_PASSES * timed(Generator(model), image, zeros(model.style), masks, masks, zeros(3).bool())
-        + (TRUNK_PASSES + R1_PASSES / recipe.r1_every) * timed(Discriminator(model, 2), image, zeros().long())
-        + SEGMENTER_PASSES * timed(Segmenter(model.size, model.segmenter_width, 2), image)
-    )
-    return per_guide * (1 if recipe.alternate_guides else 2) * recipe.batch / faces
+    inputs = image, zeros(model.style), masks, masks, zeros(3).bool()
+    # What a face costs, in forward passes; a backward pass counts one for inputs and one for weights.
+    if model.architecture == PUBLISHED:
+        seconds = (
+            13 * timed(Generator(model), *inputs)
+            + 34 * timed(Discriminator(model, 2), image, zeros().long())  # E has the same trunk
+            + 4 * timed(Segmenter(model.size, model.segmenter_width, 2), image)
+        )
+    else:  # the critic's heads cost about as much as its features
+        seconds = 6 * timed(InpaintingGenerator(model), *inputs) + 12 * timed(Features(None), image)
+    return seconds * recipe.batch / faces

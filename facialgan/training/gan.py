@@ -1,21 +1,24 @@
 """The state of GAN training, and one iteration of it."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from facialgan.bundle import Bundle
 from facialgan.config import Config
+from facialgan.config.model import PUBLISHED
 from facialgan.device import Compute
-from facialgan.networks import Discriminator, Segmenter
-from facialgan.training.batches import Batch
+from facialgan.networks import Critic, Discriminator, Features, Segmenter
+from facialgan.training.batches import Batch, InpaintingBatch
 from facialgan.training.distributed import Replicas
-from facialgan.training.objective import GUIDES, LATENT, REFERENCE, Objective
+from facialgan.training.inpainting import InpaintingObjective
+from facialgan.training.published import PublishedObjective
+from facialgan.training.updates import AVERAGED, Updates
 
-AVERAGED = ("generator", "mapping_network", "style_encoder")
-STEPPED = {LATENT: AVERAGED, REFERENCE: ("generator",)}
+RAMP_STEPS, ANNEAL_SHARE, LAST_RATE = 20, 0.4, 0.05
 
 
 class GanState:
@@ -23,21 +26,29 @@ class GanState:
 
     def __init__(self, config: Config, domains: Sequence[str], segmenter: Segmenter, compute: Compute) -> None:
         self.recipe, self.compute = config.training, compute
+        self.published = config.model.architecture == PUBLISHED
         compute.prepare_for_training()
         torch.manual_seed(config.seed)
         live = compute.place(Bundle(config.model, domains))
-        discriminator = compute.place(Discriminator(config.model, len(domains)))
         self.networks: dict[str, nn.Module] = {name: live.get_submodule(name) for name in AVERAGED}
-        self.networks["discriminator"] = discriminator
+        discriminator = (Discriminator if self.published else Critic)(config.model, len(domains))
+        self.networks["discriminator"] = compute.place(discriminator)
         self.optimisers = {name: self._adam(name) for name in self.networks}
         self.replicas = Replicas(self.networks)
 
         self.average = copy.deepcopy(live).eval().requires_grad_(False)
         self.averaged_pairs = tuple(self.average.parameters()), tuple(live.parameters())
         self.average.segmenter = segmenter = compute.place(segmenter).eval().requires_grad_(False)
-        self.objective = Objective(
-            live.generator, live.mapping_network, live.style_encoder, discriminator, segmenter, self.recipe
-        )
+        trained: dict[str, Any] = {**self.networks, "recipe": self.recipe}
+        self.objective: PublishedObjective | InpaintingObjective
+        if self.published:  # with its own view of the segmenter, so that the average's is never compiled
+            self.objective = PublishedObjective(**trained, segmenter=copy.copy(segmenter))
+        else:
+            features = compute.place(Features(self.recipe.features))
+            self.objective = InpaintingObjective(**trained, features=features)
+        self.compiled = self.recipe.wants_compiling(compute.device.type == "cuda") and compute.can_compile()
+        if self.compiled:
+            self.objective.compile()
 
     def _adam(self, name: str) -> torch.optim.Adam:
         recipe = self.recipe
@@ -46,47 +57,18 @@ class GanState:
         return torch.optim.Adam(parameters, rate, betas=(0.0, 0.99), weight_decay=recipe.weight_decay, fused=True)
 
 
-def step(state: GanState, batch: Batch, index: int, progress: float, warming_up: bool = False) -> dict[str, Tensor]:
+def step(
+    state: GanState, batch: Batch | InpaintingBatch, index: int, progress: float, warming_up: bool = False
+) -> dict[str, Tensor]:
     """The discriminator's updates, then the generator's, then the average. While `warming_up`, only the first."""
-    objective, autocast = state.objective, state.compute.autocast
-    guides = (GUIDES[index % 2],) if state.recipe.alternate_guides else GUIDES
-    pieces = batch.split(state.recipe.accumulate)
-    log: dict[str, Tensor] = {}
-
-    # G does not change before its own first update, so one pass serves that and the discriminator's. Not so when
-    # gradients are accumulated: keeping every piece's graph would take the memory that the pieces are meant to save.
-    with autocast():
-        shared = objective.translate(batch, guides[0]) if len(pieces) == 1 else None
-
-    def discriminator_terms(piece: Batch, guide: str) -> dict[str, Tensor]:
-        with torch.no_grad():
-            known = shared if guide == guides[0] else None
-            fake = (known or objective.translate(piece, guide, shared.content if shared else None)).fake
-        return objective.discriminator_terms(piece, fake.detach(), index)
-
-    def generator_terms(piece: Batch, guide: str) -> dict[str, Tensor]:
-        known = shared if guide == guides[0] else None
-        return objective.generator_terms(piece, guide, known or objective.translate(piece, guide), progress)
-
-    def update(names: Sequence[str], guide: str, terms_of: Callable[[Batch, str], dict[str, Tensor]]) -> None:
-        for piece in pieces:
-            with autocast():
-                terms = terms_of(piece, guide)
-            values = torch.stack(list(terms.values())) / len(pieces)
-            state.replicas.backward(values.sum(), names, share=piece is pieces[-1])
-            for term, value in zip(terms, values.detach(), strict=True):
-                log[f"{guide}/{term}"] = log.get(f"{guide}/{term}", 0) + value
-        for name in names:
-            state.optimisers[name].step()
-            state.optimisers[name].zero_grad()
-
-    for guide in guides:
-        update(["discriminator"], guide, discriminator_terms)
-    if warming_up:
-        return log
-    for guide in guides:
-        update(STEPPED[guide], guide, generator_terms)
-
-    with torch.no_grad():  # the average warms up, so that a short run is not mostly its initial weights
-        torch._foreach_lerp_(*state.averaged_pairs, 1 - min(state.recipe.ema, (1 + index) / (10 + index)))
-    return log
+    if not state.published:
+        factor = min(1, (1 + index) / RAMP_STEPS, LAST_RATE + (1 - progress) / ANNEAL_SHARE)
+        for optimiser in state.optimisers.values():
+            optimiser.param_groups[0]["lr"] = factor * optimiser.defaults["lr"]
+    pieces: Sequence[Any] = batch.split(state.recipe.accumulate)
+    updates = Updates(pieces, state.optimisers, state.replicas, state.compute)
+    state.objective.iterate(updates, progress, warming_up)
+    if not warming_up:
+        with torch.no_grad():  # the average warms up, so that a short run is not mostly its initial weights
+            torch._foreach_lerp_(*state.averaged_pairs, 1 - min(state.recipe.ema, (1 + index) / (10 + index)))
+    return updates.log

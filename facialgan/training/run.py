@@ -4,10 +4,12 @@ import json
 import logging
 import math
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from facialgan.bundle import Bundle
@@ -18,9 +20,10 @@ from facialgan.data.stream import Stream
 from facialgan.device import Compute
 from facialgan.networks import Segmenter
 from facialgan.training import CHECKPOINT, gan
-from facialgan.training.batches import make_batch
+from facialgan.training.batches import Batch, InpaintingBatch, make_batch
 from facialgan.training.checkpoint import Checkpoint, CheckpointFolder, capture, restore, under
 from facialgan.training.loop import Position, train
+from facialgan.training.prefetch import Prefetcher
 from facialgan.training.preview import preview
 from facialgan.training.tracking import Tracker
 from facialgan.training.warm_start import warm_start
@@ -85,38 +88,40 @@ class GanRun(Tracker):
         rank, world = state.replicas.rank, state.replicas.world
         stream = Stream(FaceSet(self.dataset, "train"), self.config.seed, recipe.batch, rank, world)
 
-        def step(index: int, progress: float) -> Mapping[str, Tensor]:
+        def batch_at(index: int) -> Batch | InpaintingBatch:
             first = rank * recipe.batch // world
-            batch = make_batch(stream.pairing(index), self.config, index, first, state.compute.device)
+            return make_batch(stream.pairing(index), self.config, index, first, state.compute.device)
+
+        def step(index: int, progress: float) -> Mapping[str, Tensor]:
+            batch, waited = batches.take(index)
             warming_up = self.needs_warm_up and index < WARM_UP_STEPS and progress < WARM_UP_SHARE
-            return gan.step(state, batch, index, progress, warming_up)
+            return gan.step(state, batch, index, progress, warming_up) | {"data_wait_seconds": torch.tensor(waited)}
 
         if self.leader and not self.position.step:  # a rehearsal, so that what cannot work fails now and not in hours
             self._look(probe)
             self.folder.save(self._checkpoint(), 0)
         saved = self.position.seconds
-        for position in train(
-            step,
-            name="gan",
-            batch=recipe.batch,
-            steps=recipe.step_limit,
-            minutes=recipe.minutes,
-            tracker=self,
-            replicas=state.replicas,
-            start=self.position,
-        ):
-            self.position = position
-            if not self.leader:
-                continue
-            if (due := int(self.position.progress * recipe.previews)) > self.history.previews:
-                self.history.previews = due
-                self._look(probe)
-            if self.position.progress == 1 or self.position.seconds - saved >= 60 * recipe.checkpoint_minutes:
-                saved = self.position.seconds
-                try:
-                    self.folder.save(self._checkpoint(), self.position.step)
-                except OSError as error:
-                    log.warning("Step %d was not saved, and training goes on: %s", self.position.step, error)
+        with Prefetcher(batch_at) as batches, ExitStack() as at_end:
+            at_end.callback(self.folder.wait)
+            for position in train(
+                step,
+                name="gan",
+                batch=recipe.batch,
+                steps=recipe.step_limit,
+                minutes=recipe.minutes,
+                tracker=self,
+                replicas=state.replicas,
+                start=self.position,
+            ):
+                self.position = position
+                if not self.leader:
+                    continue
+                if (due := int(self.position.progress * recipe.previews)) > self.history.previews:
+                    self.history.previews = due
+                    self._look(probe)
+                if self.position.progress == 1 or self.position.seconds - saved >= 60 * recipe.checkpoint_minutes:
+                    saved = self.position.seconds
+                    self.folder.save_later(self._checkpoint(), self.position.step)
 
     def write_model(self, out: Path, provenance: Mapping[str, Any]) -> None:
         """The best snapshot as a bundle; beside it, the last state for fine-tuning and a summary of the run."""

@@ -11,6 +11,7 @@ from flows.cli.train import SetOption
 def train(
     preset: str = "paper",
     batch: Annotated[int | None, typer.Option(min=1)] = None,
+    repeats: Annotated[int, typer.Option(min=1, help="Iterations to take the median of.")] = 3,
     overrides: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -18,7 +19,7 @@ def train(
     from facialgan.config.loading import load_config
     from facialgan.training.benchmark import bench_train
 
-    emit(bench_train(load_config(preset, overrides=overrides or ()), batch), as_json)
+    emit(bench_train(load_config(preset, overrides=overrides or ()), batch, repeats), as_json)
 
 
 def register(app: typer.Typer, bench: typer.Typer, models: typer.Typer) -> None:

@@ -10,13 +10,12 @@ import typer
 
 from facialgan.errors import InputError
 from flows.cli.output import JsonOption, emit
+from flows.cli.train import SetOption
 from infra.settings import Settings
 
 if TYPE_CHECKING:
     from evaluation.report import Report
     from facialgan.config import Config
-
-Overrides = Annotated[list[str] | None, typer.Option("--set", help="Change a setting, as in evaluation.outputs=5.")]
 
 
 def register(app: typer.Typer, bench: typer.Typer, models: typer.Typer) -> None:
@@ -32,7 +31,7 @@ def evaluate(
     against: Annotated[Path | None, typer.Option(help="The folder of real images for --images.")] = None,
     size: Annotated[int | None, typer.Option(min=8, max=2048, help="Resize both folders' images to this.")] = None,
     preset: Annotated[str | None, typer.Option(help="Whose protocol to use. Default: the model's own.")] = None,
-    overrides: Overrides = None,
+    overrides: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Score a model on held-out faces and write a report, or give the FID and KID of a folder of images."""
@@ -53,7 +52,7 @@ def bench_evaluate(
     preset: Annotated[str, typer.Option(help="Whose generator and LPIPS network to use.")] = "small",
     batch: Annotated[int | None, typer.Option(min=1, help="Images per forward pass.")] = None,
     sources: Annotated[int, typer.Option(min=2, max=200, help="Per domain. Each gets 20 outputs.")] = 4,
-    overrides: Overrides = None,
+    overrides: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Time FID and LPIPS against the plain way, with an untrained generator on drawn faces."""

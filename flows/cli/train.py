@@ -15,7 +15,9 @@ from infra.settings import Settings
 
 PresetOption = Annotated[str | None, typer.Option(help="demo, small, full (the default) or paper.")]
 ConfigOption = Annotated[Path | None, typer.Option("--config", help="A YAML file of changes to the preset.")]
-SetOption = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Such as training.batch=16.")]
+SetOption = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one setting, such as seed=1.")
+]
 WorkersOption = Annotated[int | None, typer.Option(min=0, help="Default: one per GPU, or one. 0 trains without Ray.")]
 MinutesOption = Annotated[float | None, typer.Option(help="A wall-clock budget for GAN training.")]
 HEADLINE = re.compile(r"(fid|kid|lpips)\w*_(latent|reference)|(domain|smile|identity)_accuracy|edit_iou_\w+")

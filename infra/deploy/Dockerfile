@@ -1,5 +1,5 @@
 # One image for Ray's nodes, the flow, Prefect and MLflow. From the root of the repository:
-#   docker build -f infra/deploy/Dockerfile -t facialgan:0.1.0 .
+#   docker build -f infra/deploy/Dockerfile -t facialgan:0.2.0 .
 # Torch's wheels bring CUDA with them, so a GPU host needs only its driver and NVIDIA's container toolkit.
 FROM python:3.11-slim-bookworm
 

@@ -2,7 +2,7 @@
 name: facialgan
 
 x-image: &image
-  image: facialgan:0.1.0
+  image: facialgan:0.2.0
   pull_policy: never
   init: true
   restart: unless-stopped

@@ -31,7 +31,6 @@ def measure(rank: int, preset: str, folder: str) -> None:
     config = replace(config, training=replace(config.training, batch=RANKS))
     compute, size = Compute.choose(device="cpu"), config.model.size
     state = gan.GanState(config, "ab", Segmenter(size, config.model.segmenter_width, 2), compute)
-    steps = 2 if config.training.alternate_guides else 1  # the two guides update different networks
 
     def sent() -> int:
         dist.barrier()
@@ -40,9 +39,8 @@ def measure(rank: int, preset: str, folder: str) -> None:
         return count
 
     before = sent()
-    for index in range(steps):
-        gan.step(state, make_batch(noise_pairing(1, size, rank), config, index, rank, compute.device), index, 0.0)
-    each = (sent() - before) // (steps * RANKS)
+    gan.step(state, make_batch(noise_pairing(1, size, rank), config, 0, rank, compute.device), 0, 0.0)
+    each = (sent() - before) // RANKS
     if rank == 0:
         weights = {name: sum(p.numel() for p in network.parameters()) for name, network in state.networks.items()}
         print(json.dumps({"preset": preset, "bytes_per_rank_and_step": each, "parameters": weights}))

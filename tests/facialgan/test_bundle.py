@@ -3,10 +3,10 @@ import json
 import pytest
 import torch
 
-from facialgan.bundle import Bundle
-from facialgan.config.model import SIZES, ModelConfig
+from facialgan.bundle import FORMAT_VERSION, Bundle
+from facialgan.config.model import ARCHITECTURES, SIZES, ModelConfig
 from facialgan.errors import InputError
-from facialgan.networks import Discriminator
+from facialgan.networks import Critic, Discriminator, Features
 from tests.tiny import tiny_config, tiny_segmenter
 
 
@@ -33,17 +33,22 @@ def test_one_flipped_bit_is_caught(saved, tmp_path):
 
 def test_a_newer_format_is_refused(saved, tmp_path):
     description = json.loads((tmp_path / "model.json").read_text())
-    (tmp_path / "model.json").write_text(json.dumps(description | {"format_version": 2}))
+    (tmp_path / "model.json").write_text(json.dumps(description | {"format_version": FORMAT_VERSION + 1}))
     with pytest.raises(InputError, match="newer"):
         Bundle.load(tmp_path)
 
 
 @pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
 @torch.no_grad()
-def test_the_networks_fit_every_size_and_each_domain_has_its_own_heads(size):
-    config = ModelConfig(size, 4, 8, mapping_width=16)
+def test_the_networks_fit_every_size_and_each_domain_has_its_own_heads(size, architecture):
+    config = ModelConfig(size, 4, 8, mapping_width=16, architecture=architecture)
     bundle, domains = Bundle(config, "abc"), torch.arange(3)
     image, masks = torch.randn(1, 3, size, size).expand(3, -1, -1, -1), torch.zeros(3, 4, size, size)
     styles = bundle.style_encoder(image, domains)
     assert bundle.generator(image, styles, masks, masks, torch.zeros(3, 3, dtype=torch.bool)).shape == image.shape
-    assert len(styles.unique(dim=0)) == len(Discriminator(config, 3)(image, domains).unique()) == 3
+    if architecture == "published":
+        verdicts = Discriminator(config, 3)(image, domains)
+    else:
+        verdicts = Critic(config, 3)(Features(None)(image[:1])).domain[0]
+    assert len(styles.unique(dim=0)) == len(verdicts.unique(dim=0)) == 3

@@ -1,5 +1,5 @@
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 from hypothesis import given
@@ -42,6 +42,25 @@ def test_paper_at_another_size_takes_our_widths_and_keeps_its_recipe():
     assert config.training == load_config("paper").training
 
 
+def test_an_architecture_brings_its_recipe():
+    recipe = load_config("small", overrides=["model.architecture=published"]).training
+    assert recipe == replace(load_config("paper").training, default_steps=load_config("small").training.default_steps)
+
+
+@pytest.mark.parametrize(
+    ("preset", "minutes", "on_gpu", "compiled"),
+    [
+        ("full", None, True, True),
+        ("full", 60, True, True),
+        ("full", 5, True, False),
+        ("demo", None, True, False),
+        ("full", 60, False, False),
+    ],
+)
+def test_only_long_runs_on_a_gpu_are_compiled(preset, minutes, on_gpu, compiled):
+    assert load_config(preset, minutes=minutes).training.wants_compiling(on_gpu) == compiled
+
+
 def test_a_budget_lifts_the_step_count_and_shortens_the_other_stages():
     config = load_config("full", minutes=20)
     assert config.training.step_limit is None
@@ -59,6 +78,8 @@ def test_a_budget_lifts_the_step_count_and_shortens_the_other_stages():
         ("training.minutes=.nan", "above zero"),
         ("training.accumulate=3", "does not divide"),
         ("training.precision=fp16", "bf16"),
+        ("training.cycle_weight=2", "cycle_weight would do nothing"),
+        ("model.architecture=new", "published or inpainting"),
         ("model.size=100", "32, 64"),
         ("training", "key=value"),
         ("registered_as=${oc.env:HOME}", "cannot contain"),

@@ -28,6 +28,7 @@ def plan(tmp_path):
         ({"preset": "huge"}, "demo, small, full, paper"),
         ({"workers": 4096, "overrides": ["training.batch=4096"]}, "cannot be 4096 workers"),
         ({"workers": 2, "overrides": ["training.batch=5"]}, "5 does not divide among 2|cannot be 2 workers"),
+        ({"overrides": ["training.features=gone.safetensors"]}, "gone.safetensors.*training.features"),
         ({"from_model": "nowhere"}, "nowhere is neither"),
         ({"settings": {"storage": "/dev/null/storage"}}, "cannot be written"),
         (

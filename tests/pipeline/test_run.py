@@ -58,7 +58,7 @@ def test_one_mlflow_run_holds_everything(first, workspace):
     assert run.data.params["training.steps"] == "200"
     assert run.data.params["dataset.fingerprint"] == describe(Path(result["model"]))["provenance"]["data"]
     assert run.data.tags["code_version"] == describe(Path(result["model"]))["provenance"]["code"]
-    assert {"segmenter/dice", "gan/latent/cycle", "gan/images_per_second", "probe/score"} <= run.data.metrics.keys()
+    assert {"segmenter/dice", "gan/generator/pixels", "gan/images_per_second", "probe/score"} <= run.data.metrics.keys()
     assert {name: run.data.metrics[name] for name in result["metrics"]} == result["metrics"]
     assert {"audit", "config.yaml", "report", "checkpoint.safetensors"} <= {
         f.path for f in client.list_artifacts(run.info.run_id)

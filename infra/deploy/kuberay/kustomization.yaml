@@ -5,4 +5,4 @@ resources: [cluster.yaml, flow.yaml]
 images:
   - name: facialgan
     newName: facialgan # where you have pushed the image
-    newTag: 0.1.0
+    newTag: 0.2.0

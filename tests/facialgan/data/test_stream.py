@@ -47,7 +47,9 @@ def which(train):
 
 
 def tensors(pairing):
-    return [*vars(pairing.source).values(), pairing.target_domain, *pairing.references, pairing.donor]
+    return [x for faces in (pairing.source, *pairing.references, pairing.donor) for x in vars(faces).values()] + [
+        pairing.target_domain
+    ]
 
 
 def test_batches_hold_each_face_once(dataset, train, which):
@@ -90,11 +92,11 @@ def test_a_pairing_is_of_the_right_faces(train, which):
     directions = set()
     for step in range(20):
         pairing = Stream(train, 0, 6).pairing(step)
-        first, second = (torch.tensor(which(images))[:, 0] for images in pairing.references)
+        first, second = (torch.tensor(which(faces.image))[:, 0] for faces in pairing.references)
         assert train.domain[first].tolist() == train.domain[second].tolist() == pairing.target_domain.tolist()
         assert (first != second).all()
         assert which(pairing.source.image) == which(pairing.source.labels)
-        assert all(a[0] != b[0] for a, b in zip(which(pairing.donor), which(pairing.source.labels), strict=True))
+        assert all(a[0] != b[0] for a, b in zip(which(pairing.donor.labels), which(pairing.source.labels), strict=True))
         directions |= set(zip(pairing.source.domain.tolist(), pairing.target_domain.tolist(), strict=True))
     assert len(directions) == 9
 

@@ -81,6 +81,7 @@ def test_training_outlasts_a_disk_that_takes_no_more(start, tmp_path):
     class FullAtStepThree(Tracker):
         def progress(self, name, done, total):
             if done == 3:
+                run.folder.wait()
                 resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
 
     run = start(tracker=FullAtStepThree(), steps=4)
@@ -94,8 +95,8 @@ def test_training_outlasts_a_disk_that_takes_no_more(start, tmp_path):
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_and_spares_the_checkpoints(start):
-    run = start(tracker=At(3, lambda: run.state.objective.segmenter.to_masks.bias.data.fill_(torch.nan)))
-    with pytest.raises(DivergedError, match=r"step 4.*segmentation"):
+    run = start(tracker=At(3, lambda: run.state.objective.features.stages[0][0].bias.data.fill_(torch.nan)))
+    with pytest.raises(DivergedError, match=r"step 4.*critic/real"):
         run.train()
     assert all(weights.isfinite().all() for weights in start().state.objective.generator.parameters())
 
@@ -137,13 +138,26 @@ def test_the_average_starts_from_the_live_weights_and_follows_them(start):
         torch.testing.assert_close(average, 0.1 * old + 0.9 * live)
 
 
-def test_fine_tuning_carries_each_domain_by_name_with_its_optimiser(start, tmp_path):
-    (run := start(steps=2)).train()
+def fine_tuned(start, tmp_path, preset):
+    """The tensors of a model of (female, male), and of a run that starts from it with (male, child, female)."""
+    (run := start(steps=2, preset=preset)).train()
     run.write_model(tmp_path / "model", {})
     old = Checkpoint.load(tmp_path / "model" / "checkpoint.safetensors").tensors
-    state = gan.GanState(replace(tiny_config(), seed=9), ("male", "child", "female"), tiny_segmenter(3), CPU)
+    state = gan.GanState(replace(tiny_config(preset), seed=9), ("male", "child", "female"), tiny_segmenter(3), CPU)
     warm_start(state, tmp_path / "model")
-    new = capture(state)
+    return old, capture(state)
+
+
+def test_fine_tuning_carries_each_domain_by_name_with_its_optimiser(start, tmp_path):
+    old, new = fine_tuned(start, tmp_path, "small")
+    for kind in ("live", "adam_square"):
+        identical(new[f"{kind}.discriminator.heads.1.unshared.2"], old[f"{kind}.discriminator.heads.1.unshared.0"])
+        identical(new[f"{kind}.discriminator.heads.1.real"], old[f"{kind}.discriminator.heads.1.real"])
+    identical(new["live.style_encoder.unshared.0"], old["average.style_encoder.unshared.1"])
+
+
+def test_so_it_does_for_the_published_networks(start, tmp_path):
+    old, new = fine_tuned(start, tmp_path, "paper")
     for kind in ("live", "adam_square"):
         identical(new[f"{kind}.discriminator.main.7.weight"][[2, 0]], old[f"{kind}.discriminator.main.7.weight"])
         identical(new[f"{kind}.discriminator.main.0.weight"], old[f"{kind}.discriminator.main.0.weight"])
@@ -156,5 +170,5 @@ def test_fine_tuning_carries_each_domain_by_name_with_its_optimiser(start, tmp_p
 def test_a_model_without_a_checkpoint_waits_for_its_discriminator(start, tmp_path):
     Bundle(tiny_config().model, ("female", "male")).save(tmp_path / "model")
     (run := start(start_from=tmp_path / "model", steps=12)).train()
-    assert [step for step, _ in run.history.curves["gan/latent/real"]][:2] == [1, 3]
-    assert run.history.curves["gan/latent/cycle"][0][0] == 3
+    assert [step for step, _ in run.history.curves["gan/critic/real"]][:2] == [1, 2]
+    assert run.history.curves["gan/generator/pixels"][0][0] == 3

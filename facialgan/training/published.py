@@ -1,6 +1,7 @@
-"""What each update minimises. Nothing here knows of optimisers, ranks or logs."""
+"""What each update of the published recipe minimises. Nothing here knows of optimisers, ranks or logs."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -10,8 +11,10 @@ from facialgan import losses
 from facialgan.config.training import TrainingConfig
 from facialgan.networks import Content, Discriminator, Generator, MappingNetwork, Segmenter, StyleEncoder
 from facialgan.training.batches import Batch
+from facialgan.training.updates import AVERAGED, Updates, frozen
 
 LATENT, REFERENCE = GUIDES = ("latent", "reference")
+STEPPED = {LATENT: AVERAGED, REFERENCE: ("generator",)}
 
 
 class Translation(NamedTuple):
@@ -21,13 +24,39 @@ class Translation(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Objective:
+class PublishedObjective:
     generator: Generator
     mapping_network: MappingNetwork
     style_encoder: StyleEncoder
     discriminator: Discriminator
     segmenter: Segmenter  # frozen, in eval mode
     recipe: TrainingConfig
+
+    def compile(self) -> None:
+        for method in ("content", "render"):
+            setattr(self.generator, method, torch.compile(getattr(self.generator, method), dynamic=False))
+        for network in (self.style_encoder, self.discriminator, self.segmenter):
+            network.compile(dynamic=False)
+
+    def iterate(self, updates: Updates[Batch], progress: float, warming_up: bool) -> None:
+        """G does not change before its own first update, so one pass serves that and the discriminator's."""
+        shared = updates.share(partial(self.translate, guide=LATENT))
+
+        def discriminator_terms(piece: Batch, guide: str) -> dict[str, Tensor]:
+            with torch.no_grad():
+                known = shared if guide == LATENT else None
+                fake = (known or self.translate(piece, guide, shared.content if shared else None)).fake
+            return self.discriminator_terms(piece, fake.detach())
+
+        def generator_terms(piece: Batch, guide: str) -> dict[str, Tensor]:
+            known = shared if guide == LATENT else None
+            with frozen(self.discriminator, *([self.style_encoder] if guide == REFERENCE else [])):
+                return self.generator_terms(piece, guide, known or self.translate(piece, guide), progress)
+
+        for guide in GUIDES:
+            updates.make(["discriminator"], guide, partial(discriminator_terms, guide=guide))
+        for guide in () if warming_up else GUIDES:
+            updates.make(STEPPED[guide], guide, partial(generator_terms, guide=guide))
 
     def style(self, batch: Batch, guide: str, which: int) -> Tensor:
         if guide == LATENT:
@@ -41,18 +70,14 @@ class Objective:
         style = self.style(batch, guide, 0)
         return Translation(content, style, self.generator.render(content, style))
 
-    def discriminator_terms(self, batch: Batch, fake: Tensor, step: int) -> dict[str, Tensor]:
-        if step % self.recipe.r1_every or not self.recipe.r1_weight:
-            images, domains = torch.cat([batch.image, fake]), torch.cat([batch.domain, batch.target_domain])
-            on_real, on_fake = self.discriminator(images, domains).chunk(2)
-            return {"real": losses.looks_real(on_real), "fake": losses.looks_real(-on_fake)}
+    def discriminator_terms(self, batch: Batch, fake: Tensor) -> dict[str, Tensor]:
         real = batch.image.detach().requires_grad_()
-        on_real = self.discriminator(real, batch.domain)
+        on_real = self.discriminator.forward(real, batch.domain)  # never compiled: R1 differentiates it twice
         (slope,) = torch.autograd.grad(on_real.sum(), real, create_graph=True)
         return {
             "real": losses.looks_real(on_real),
             "fake": losses.looks_real(-self.discriminator(fake, batch.target_domain)),
-            "r1": self.recipe.r1_weight * self.recipe.r1_every * losses.r1_penalty(slope),
+            "r1": self.recipe.r1_weight * losses.r1_penalty(slope),
         }
 
     def generator_terms(self, batch: Batch, guide: str, translation: Translation, progress: float) -> dict[str, Tensor]:

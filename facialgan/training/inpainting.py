@@ -1,0 +1,114 @@
+"""What the inpainting recipe minimises. Nothing here knows of optimisers, ranks or logs.
+
+Each step paints two faces in the style of one reference: the reference itself, from its own face with parts erased,
+which has a right answer, and another person, which only the critic can judge.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from facialgan import losses
+from facialgan.config.training import TrainingConfig
+from facialgan.networks import Critic, Features, InpaintingGenerator, InpaintingStyleEncoder, MappingNetwork
+from facialgan.networks.blocks import select_domain
+from facialgan.tensors import FACE, grown
+from facialgan.training.augmentation import augmented, shifted
+from facialgan.training.batches import InpaintingBatch
+from facialgan.training.updates import AVERAGED, Updates, frozen
+
+PART_MARGIN = 1 / 32  # of the frame
+PART_WEIGHT = 5.0  # an erased part is a fiftieth of the picture, and most of what an edit is judged by
+
+
+class Painted(NamedTuple):
+    """Each holds the sources, then the references."""
+
+    fake: Tensor
+    fake_features: list[Tensor]
+    real_features: list[Tensor]
+    style: Tensor  # of the references alone
+    imitations: Tensor  # (N, draws, style), from F
+
+
+@dataclass(frozen=True)
+class InpaintingObjective:
+    generator: InpaintingGenerator
+    mapping_network: MappingNetwork
+    style_encoder: InpaintingStyleEncoder
+    discriminator: Critic
+    features: Features
+    recipe: TrainingConfig
+
+    def compile(self) -> None:
+        for network in (self.generator, self.discriminator, self.features):
+            network.compile(dynamic=False)
+
+    def iterate(self, updates: Updates[InpaintingBatch], progress: float, warming_up: bool) -> None:
+        """One pass through G and the frozen features serves both updates."""
+        shared = updates.share(self.paint)
+
+        def discriminator_terms(piece: InpaintingBatch) -> dict[str, Tensor]:
+            with torch.no_grad():
+                painted = shared or self.paint(piece)
+            return self.discriminator_terms(piece, painted)
+
+        updates.make(["discriminator"], "critic", discriminator_terms)
+        if not warming_up:
+            updates.make(AVERAGED, "generator", lambda piece: self.generator_terms(piece, shared or self.paint(piece)))
+
+    def paint(self, batch: InpaintingBatch) -> Painted:
+        readings = self.style_encoder.readings(batch.style_image)
+        style = select_domain(readings, batch.domain[:, 1])
+        domains = batch.domain[:, 1].repeat_interleave(batch.latents.shape[1])
+        imitations = self.mapping_network(batch.latents.flatten(0, 1), domains).unflatten(0, batch.latents.shape[:2])
+        # E learns from reconstruction alone, and F from E. The critic would lure both to styles that no face has.
+        read = select_domain(readings, batch.target_domain)
+        guide = torch.where(batch.latent_guided[:, None], imitations[:, 0], read)
+        image, draws = _both(batch.image), batch.augmentation.repeat(2, 1)
+        masks = _both(batch.source), _both(batch.target), _both(batch.edited)
+        fake = self.generator(image, torch.cat([guide.detach(), style]), *masks)
+        real_features = self.features(augmented(image, draws))
+        return Painted(fake, self.features(augmented(fake, draws)), real_features, style, imitations)
+
+    def discriminator_terms(self, batch: InpaintingBatch, painted: Painted) -> dict[str, Tensor]:
+        pairs = zip(painted.real_features, painted.fake_features, strict=True)
+        real, domain, smile = self.discriminator([torch.cat([a, b.detach()]) for a, b in pairs])
+        own = _both(batch.domain)
+        on_real, on_fake = (real + select_domain(domain, torch.cat([own, _painted_domains(batch)]))).chunk(2)
+        return {
+            "real": losses.hinge(on_real),
+            "fake": losses.hinge(-on_fake),
+            "domain": losses.domain_loss(domain[: len(own)], own),
+            "smile": losses.smile_loss(smile[: len(own)], _both(batch.smile)),
+        }
+
+    def generator_terms(self, batch: InpaintingBatch, painted: Painted) -> dict[str, Tensor]:
+        recipe, count = self.recipe, len(batch.image)
+        with frozen(self.discriminator):
+            real, domain, smile = self.discriminator(painted.fake_features)
+        pixels = (painted.fake[count:] - batch.image[:, 1]).abs()
+        pairs = zip(painted.fake_features[1:], painted.real_features[1:], strict=True)
+        errors = [losses.feature_errors(fake[count:], real[count:]) for fake, real in pairs]
+        parts = grown((batch.target[:, 1, :FACE] * batch.edited[:, 1, :, None, None]).amax(1, True), PART_MARGIN)
+        in_parts = (pixels * parts).mean() + losses.mean_within(errors[:2], shifted(parts, batch.augmentation))
+        return {
+            "adversarial": -(real + select_domain(domain, _painted_domains(batch))).mean(),
+            "domain": recipe.domain_weight * losses.domain_loss(domain[:count], batch.target_domain),
+            "smile": recipe.smile_weight * losses.smile_loss(smile[:count], batch.target_smile),
+            "pixels": recipe.reconstruction_weight * pixels.mean(),
+            "features": recipe.reconstruction_weight * torch.stack([error.mean() for error in errors]).mean(),
+            "parts": recipe.reconstruction_weight * PART_WEIGHT * in_parts,
+            "mapping": losses.energy_score(painted.imitations, painted.style.detach()),
+        }
+
+
+def _both(pairs: Tensor) -> Tensor:
+    """(N, 2, ...) to (2N, ...): the sources, then the references."""
+    return torch.cat(pairs.unbind(1))
+
+
+def _painted_domains(batch: InpaintingBatch) -> Tensor:
+    return torch.cat([batch.target_domain, batch.domain[:, 1]])

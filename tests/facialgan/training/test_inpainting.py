@@ -1,0 +1,124 @@
+"""What the inpainting recipe rests on."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.torch import save_file
+from torchvision.models import resnet18
+
+from facialgan import losses
+from facialgan.bundle import Bundle
+from facialgan.data.batch import UNKNOWN
+from facialgan.data.shards import FaceSet
+from facialgan.data.stream import Stream
+from facialgan.errors import InputError
+from facialgan.labels import BACKGROUND, MOUTH, NOSE
+from facialgan.networks import Features
+from facialgan.tensors import to_channels, to_signal
+from facialgan.training import gan
+from facialgan.training.augmentation import augmented, shifted
+from facialgan.training.batches import make_batch
+from tests.tiny import CPU, tiny_config, tiny_segmenter
+
+
+@pytest.fixture(scope="module")
+def faces(drawn_dataset):
+    return FaceSet(drawn_dataset, "train")
+
+
+def batch_of(faces, config, step=0):
+    return make_batch(Stream(faces, 0, config.training.batch).pairing(step), config, step, 0, CPU.device)
+
+
+@torch.no_grad()
+def test_the_generator_sees_neither_the_backdrop_nor_an_edited_part_nor_the_tone(faces):
+    generator, face = Bundle(tiny_config().model, "ab").generator, faces.take([0])
+    image, masks, labels = to_signal(face.image), to_channels(face.labels), face.labels[:, None]
+
+    def paint(image):
+        return generator(image, torch.ones(1, 4), masks, masks, torch.tensor([[False, True, False]]))
+
+    torch.testing.assert_close(paint(image.masked_fill((labels == BACKGROUND) | (labels == MOUTH), 1)), paint(image))
+    assert (paint(image + 0.2) - paint(image)).abs().mean() < 0.01
+    assert (paint(image.masked_fill(labels == NOSE, -1)) - paint(image)).abs().mean() > 0.02
+
+
+def test_a_reference_is_rebuilt_from_its_own_mask_and_sources_take_every_kind_of_style(faces):
+    config = tiny_config(batch=64)
+    pairing, batch = Stream(faces, 0, 64).pairing(0), batch_of(faces, config)
+    assert torch.equal(batch.target[:, 1], to_channels(pairing.references[0].labels))
+    assert torch.equal(batch.source[:, 0], to_channels(pairing.source.labels))
+    changed = (batch.source != batch.target)[:, :, :3].flatten(3).any(3)
+    assert torch.equal(batch.edited, changed)
+    assert set((batch.target_smile + pairing.source.smile)[batch.target_smile != UNKNOWN].tolist()) == {1}
+    read_as_another = batch.target_domain != batch.domain[:, 1]
+    assert read_as_another.any() and batch.latent_guided.any()
+    assert not (read_as_another & batch.latent_guided).any()
+
+
+def test_it_learns_to_rebuild_faces_and_its_features_stay_frozen(faces):
+    config = tiny_config(learning_rate=5e-3)
+    state = gan.GanState(config, faces.dataset.domains, tiny_segmenter(), CPU)
+    before = [weights.clone() for weights in state.objective.features.parameters()]
+    errors = [gan.step(state, batch_of(faces, config, n), n, 0.0)["generator/pixels"] for n in range(80)]
+    assert sum(errors[-10:]) < 0.85 * sum(errors[:10])
+    assert all(map(torch.equal, before, state.objective.features.parameters()))
+
+
+def test_data_without_smile_labels_trains_without_that_term(faces):
+    config = tiny_config()
+    batch = batch_of(faces, config)
+    unknown = {name: torch.full_like(getattr(batch, name), UNKNOWN) for name in ("smile", "target_smile")}
+    terms = gan.step(gan.GanState(config, "ab", tiny_segmenter(), CPU), replace(batch, **unknown), 0, 0.0)
+    assert {name for name, value in terms.items() if not value} == {"critic/smile", "generator/smile"}
+
+
+@given(st.floats(-1, 1), st.floats(-1, 1))
+def test_a_shift_moves_whole_pixels_and_no_further_than_a_tenth(down, right):
+    image = torch.zeros(1, 1, 32, 32)
+    image[0, 0, 12, 20] = 1
+    moved = shifted(image, torch.tensor([[0, 0, 0, down, right]]))
+    ((_, _, y, x),) = moved.nonzero().tolist()
+    assert moved.sum() == 1
+    assert (12 - y, 20 - x) == pytest.approx((3 * down, 3 * right), abs=1)
+
+
+def test_augmentation_is_centred_on_no_change():
+    image = torch.randn(2, 3, 32, 32)
+    torch.testing.assert_close(augmented(image, torch.zeros(2, 5)), image)
+
+
+def test_the_energy_score_prefers_the_true_spread():
+    random = torch.Generator().manual_seed(0)
+    seen, draws = torch.randn(2000, 4, generator=random), torch.randn(2000, 8, 4, generator=random)
+    assert min((0.0, 0.5, 1.0, 2.0), key=lambda spread: losses.energy_score(spread * draws, seen)) == 1
+
+
+@torch.no_grad()
+def test_the_features_are_those_of_the_named_resnet(tmp_path):
+    net, image = resnet18(), torch.randn(4, 3, 32, 32)
+    net(image)  # so that the running statistics are not the identity
+    save_file(net.eval().state_dict(), tmp_path / "net.safetensors")
+    expected = torch.nn.Sequential(*list(net.children())[:7])(2.2 * image + 0.22)
+    torch.testing.assert_close(Features(str(tmp_path / "net.safetensors"))(image)[-1], expected, atol=1e-3, rtol=1e-3)
+    save_file({"other": image}, tmp_path / "other.safetensors")
+    with pytest.raises(InputError, match=r"ResNet-18.*training.features"):
+        Features(str(tmp_path / "other.safetensors"))
+
+
+def test_a_machine_without_a_compiler_trains_uncompiled(tmp_path, monkeypatch):
+    monkeypatch.setenv("CXX", str(tmp_path / "absent"))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
+    code = (
+        "from tests.tiny import tiny_config; from facialgan.training.benchmark import bench_train; "
+        "print(bench_train(tiny_config(compile=True), repeats=1)['compiled'])"
+    )
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert result.stdout.strip() == "False"
+    assert "Training goes on uncompiled" in result.stderr

@@ -1,0 +1,65 @@
+"""What a release wrote must open in every later one.
+
+`released/0.1.0.tar.xz` was written by commit 7864f56: shards of drawn faces, a tiny `small` model trained on them for
+two steps with its checkpoint, and that model's output for the first training face with its mouth erased.
+"""
+
+import tarfile
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from facialgan.bundle import Bundle
+from facialgan.data.manifest import Dataset
+from facialgan.data.shards import FaceSet
+from facialgan.tensors import to_channels, to_signal
+from facialgan.training.checkpoint import Checkpoint, capture
+from facialgan.training.run import GanRun
+from facialgan.training.tracking import Tracker
+from flows.cli.evaluate import _config_for
+from flows.plan import make_plan
+from infra.settings import Settings
+from tests.tiny import CPU, tiny_config
+
+
+@pytest.fixture(scope="module")
+def old(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released")
+    with tarfile.open(Path(__file__).parent / "released" / "0.1.0.tar.xz") as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(folder)
+    return folder
+
+
+def test_its_model_paints_its_shards_as_it_did(old):
+    model, face = Bundle.load(old / "model"), FaceSet(Dataset.open(str(old / "shards")), "train").take([0])
+    image, masks, edited = to_signal(face.image), to_channels(face.labels), torch.tensor([[False, True, False]])
+    output = model.generator(image, model.style_encoder(image, face.domain), masks, masks, edited)
+    torch.testing.assert_close(output, load_file(old / "output.safetensors")["output"], atol=1e-3, rtol=0)
+
+
+def test_its_model_is_evaluated_under_its_own_protocol(old):
+    assert _config_for(Bundle.load(old / "model").provenance, 32, None, []).evaluation == tiny_config().evaluation
+
+
+def test_its_whole_checkpoint_is_fine_tuned_under_any_preset(old, tmp_path):
+    offline = [f"evaluation.metrics.{name}=false" for name in ("fid", "fid_dinov2", "lpips", "identity")]
+    plan = make_plan(
+        Settings(tmp_path, str(tmp_path / "storage")),
+        data=str(old / "shards"),
+        preset="small",
+        overrides=[*offline, "evaluation.judges.classifier_start=null", "training.steps=2"],
+        from_model=str(old / "model"),
+    )
+    assert (plan.config.model.architecture, plan.config.training.learning_rate) == ("published", 1e-4)
+    config = replace(plan.config, training=replace(plan.config.training, previews=1))
+    dataset, segmenter = Dataset.open(plan.source), Bundle.load(plan.start).segmenter
+    run = GanRun(config, dataset, segmenter, str(tmp_path / "checkpoints"), CPU, Tracker(), plan.start)
+    stored, found = Checkpoint.load(old / "model" / "checkpoint.safetensors").tensors, capture(run.state)
+    assert found.keys() == stored.keys()
+    assert all(torch.equal(found[key], stored[key]) for key in stored if "discriminator" in key or "adam" in key)
+    run.train()
+    assert run.position.step == 2
