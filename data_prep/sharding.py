@@ -17,11 +17,12 @@ from data_prep.plan import Plan, Remark
 from data_prep.shapes import doubts, resize_labels
 from data_prep.splits import assign_splits
 from data_prep.spool import Sample, spool_face
-from data_prep.workers import Decoder, available_cores, decode_all
+from data_prep.workers import Decoder, decode_all
 from data_prep.writer import write_shards
 from facialgan import storage
 from facialgan.config.data import DataConfig
 from facialgan.config.model import SIZES
+from facialgan.cores import available_cores
 from facialgan.data.manifest import INDEX, MANIFEST, SPLITS, UNKNOWN, Dataset
 from facialgan.data.records import Records
 from facialgan.errors import FacialGANError, InputError

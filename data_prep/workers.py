@@ -24,10 +24,6 @@ Decoder = Callable[[list[Content]], Decoded]
 Chunk = list[list[Content] | str]  # each face's files, or why they could not be read
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def decode_all(
     items: Sequence[Item], decoder: Decoder, spool: Path, workers: int
 ) -> Generator[Sample | str, None, None]:

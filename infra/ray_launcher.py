@@ -14,8 +14,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import psutil
-
+from facialgan.cores import available_cores
 from facialgan.errors import FacialGANError, InputError
 from facialgan.training.tracking import Tracker
 from infra.events import replay
@@ -57,8 +56,7 @@ def available_resources(settings: Settings) -> Resources:
     import torch
     from ray._private.utils import get_num_cpus  # unlike the standard library, it knows a container's quota
 
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else psutil.cpu_count() or 1
-    return Resources((max(min(allowed, int(get_num_cpus())), 1),), (torch.cuda.device_count(),))
+    return Resources((max(min(available_cores(), int(get_num_cpus())), 1),), (torch.cuda.device_count(),))
 
 
 @cache
@@ -147,6 +145,8 @@ def _private_cluster(scratch: Path) -> dict[str, str]:
         "HOME": str(scratch),
         "PYTHONUSERBASE": site.getuserbase(),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, this is what selects loopback on Linux too
+        "RAY_enable_metrics_collection": "false",  # this and the next: nothing reads them, and they cost training CPU
+        "RAY_task_events_report_interval_ms": "0",
         "GLOO_SOCKET_IFNAME": LOOPBACK,
         "NCCL_SOCKET_IFNAME": LOOPBACK,
     }

@@ -12,7 +12,7 @@ WIDTHS = {32: (32, 64), 64: (32, 128), 128: (32, 256), 256: (64, 512), 512: (32,
 
 RECIPES = {
     PUBLISHED: TrainingConfig(),
-    INPAINTING: TrainingConfig(learning_rate=1e-3, mapping_learning_rate=5e-4, weight_decay=0, ema=0.998),
+    INPAINTING: TrainingConfig(learning_rate=1.5e-3, mapping_learning_rate=5e-4, weight_decay=0, ema=0.998),
 }
 
 
@@ -33,7 +33,7 @@ def full(size: int = 256) -> Config:
         preset="full",
         model=model_for(size, INPAINTING),
         segmenter=Schedule(epochs=15, learning_rate=3e-3),
-        training=replace(RECIPES[INPAINTING], default_steps=100_000, batch=16),
+        training=replace(RECIPES[INPAINTING], default_steps=100_000, batch=16, learning_rate=1e-3),
         evaluation=evaluation.FULL,
     )
 
@@ -43,7 +43,7 @@ def small(size: int = 64) -> Config:
         full(size),
         preset="small",
         segmenter=Schedule(epochs=8, batch=16, learning_rate=5e-3),
-        training=replace(RECIPES[INPAINTING], default_steps=10_000, batch=4),
+        training=replace(RECIPES[INPAINTING], default_steps=6000),
         evaluation=evaluation.SMALL,
     )
 
@@ -54,7 +54,7 @@ def demo(size: int = 64) -> Config:
         registered_as="facialgan-demo",
         model=replace(model_for(size, INPAINTING), width=16, max_width=64, mapping_width=64, segmenter_width=8),
         segmenter=Schedule(steps=250, batch=16, learning_rate=1e-2),
-        training=replace(RECIPES[INPAINTING], default_steps=1200, batch=4, previews=4),
+        training=replace(RECIPES[INPAINTING], default_steps=700, previews=4),
         evaluation=evaluation.DEMO,
     )
 

@@ -50,7 +50,7 @@ class TrainingConfig:
     # The inpainting recipe's.
     features: str | None = "timm/resnet18.tv_in1k:model.safetensors"  # the critic's frozen ResNet-18; None: random
     reconstruction_weight: float = 3.0
-    domain_weight: float = 1.0
+    domain_weight: float = 1.5
     smile_weight: float = 0.5
     compile: bool | None = None  # None: on a GPU, if the run is long
     precision: str = "auto"  # or bf16, or fp32

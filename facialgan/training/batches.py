@@ -1,6 +1,5 @@
 """Everything that one GAN iteration consumes, as a function of (seed, step)."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,7 +23,7 @@ OWN_DOMAIN_ODDS = 0.15  # or that it keeps its domain, whatever the reference's,
 OTHER_DOMAIN_ODDS = 0.1  # or that it takes any domain
 SOURCE_ODDS, REFERENCE_ODDS = (0.3, 0.4, 0.2, 0.1), (0.1, 0.2, 0.3, 0.4)  # of editing none, one, two or three parts
 
-Send = Callable[[Tensor | np.ndarray], Tensor]
+Drawn = dict[str, np.ndarray]  # a batch's fields, each with the faces on its first axis
 
 
 @dataclass(frozen=True)
@@ -85,71 +84,75 @@ class InpaintingBatch:
 def make_batch(
     pairing: Pairing, config: Config, step: int, first: int, device: torch.device
 ) -> Batch | InpaintingBatch:
-    """`first` is the place of this rank's first face in the global batch: a face's draws depend on that alone."""
-
-    def send(array: Tensor | np.ndarray) -> Tensor:
-        tensor = torch.as_tensor(array)
-        return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
-
-    places = range(first, first + len(pairing.target_domain))
-    randoms = [np.random.default_rng([config.seed, _FACE, step, place]) for place in places]
-    if config.model.architecture == PUBLISHED:
-        return _published(pairing, config, step, randoms, send)
-    return _inpainting(pairing, config, randoms, send)
+    return send_batch(draw_batch(pairing, config, step, first), device)
 
 
-def _published(
-    pairing: Pairing, config: Config, step: int, randoms: Sequence[np.random.Generator], send: Send
-) -> Batch:
-    faces = zip(pairing.source.labels.numpy(), pairing.donor.labels.numpy(), strict=True)
-    drawn = [published_edit(*face, np.random.default_rng([config.seed, _ITERATION, step])) for face in faces]
-    edits, windows = zip(*drawn, strict=True)
-    noise = send(np.stack([random.standard_normal((2, config.model.latent), np.float32) for random in randoms], 1))
-    first, second = (to_signal(send(faces.image)) for faces in pairing.references)
-    return Batch(
-        image=to_signal(send(pairing.source.image)),
-        domain=send(pairing.source.domain),
-        target_domain=send(pairing.target_domain),
-        references=(first, second),
-        latents=(noise[0], noise[1]),
-        source=to_channels(send(pairing.source.labels)),
-        target=to_channels(send(np.stack([edit.target for edit in edits]))),
-        edited=send(np.stack([edit.edited for edit in edits])),
-        windows=send(np.stack(windows, 1)),
-    )
+def draw_batch(pairing: Pairing, config: Config, step: int, first: int) -> Drawn:
+    """`first` is the place of this rank's first face in the global batch: a face's draws depend on that alone.
+
+    This runs beside training, so it computes with NumPy only. On a CPU, torch in a second thread slows the first by a
+    third, for good: OpenMP stops spinning once it has more threads than cores.
+    """
+    draw = _published if config.model.architecture == PUBLISHED else _inpainting
+    faces = [
+        draw(pairing, n, config, step, np.random.default_rng([config.seed, _FACE, step, first + n]))
+        for n in range(len(pairing.target_domain))
+    ]
+    return {name: np.stack([face[name] for face in faces]) for name in faces[0]}
 
 
-def _inpainting(
-    pairing: Pairing, config: Config, randoms: Sequence[np.random.Generator], send: Send
-) -> InpaintingBatch:
+def send_batch(drawn: Drawn, device: torch.device) -> Batch | InpaintingBatch:
+    """Pixels and labels travel as bytes, and are expanded on the device."""
+    found: dict[str, Any] = {}
+    for name, array in drawn.items():
+        tensor = torch.from_numpy(array)
+        tensor = tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
+        if name in ("image", "references", "style_image"):
+            tensor = to_signal(tensor.flatten(0, -4)).unflatten(0, tensor.shape[:-3])
+        elif name in ("source", "target"):
+            tensor = to_channels(tensor.flatten(0, -3)).unflatten(0, tensor.shape[:-2])
+        found[name] = tensor
+    if "windows" not in found:
+        return InpaintingBatch(**found)
+    found |= {name: found[name].unbind(1) for name in ("references", "latents")}
+    return Batch(**found | {"windows": found["windows"].transpose(0, 1)})
+
+
+def _published(pairing: Pairing, n: int, config: Config, step: int, random: np.random.Generator) -> dict[str, Any]:
+    source, iteration = pairing.source, np.random.default_rng([config.seed, _ITERATION, step])
+    edit, windows = published_edit(source.labels[n].numpy(), pairing.donor.labels[n].numpy(), iteration)
+    return {
+        "image": source.image[n].numpy(),
+        "domain": int(source.domain[n]),
+        "target_domain": int(pairing.target_domain[n]),
+        "references": [faces.image[n].numpy() for faces in pairing.references],
+        "latents": random.standard_normal((2, config.model.latent), np.float32),
+        "source": source.labels[n].numpy(),
+        "target": edit.target,
+        "edited": edit.edited,
+        "windows": windows,
+    }
+
+
+def _inpainting(pairing: Pairing, n: int, config: Config, step: int, random: np.random.Generator) -> dict[str, Any]:
     source, donor, (reference, other) = pairing.source, pairing.donor, pairing.references
-
-    def draw(n: int, random: np.random.Generator) -> dict[str, Any]:
-        own, theirs, lent, spare = (faces.labels[n].numpy() for faces in (source, reference, donor, other))
-        edit, smile = free_edit(own, lent, int(source.smile[n]), SOURCE_ODDS, random)
-        undone, _ = free_edit(theirs, spare, int(reference.smile[n]), REFERENCE_ODDS, random)
-        odds = [LATENT_ODDS, OWN_DOMAIN_ODDS, OTHER_DOMAIN_ODDS]
-        guide, style_image = random.choice(4, p=[*odds, 1 - sum(odds)]), reference.image[n].numpy()
-        return {
-            "source": np.stack([own, undone.target]),
-            "target": np.stack([edit.target, theirs]),
-            "edited": np.stack([edit.edited, undone.edited]),
-            "target_domain": int((reference, source, donor, reference)[guide].domain[n]),
-            "target_smile": UNKNOWN if source.smile[n] == UNKNOWN else smile,
-            "style_image": style_image[..., :: random.choice([-1, 1])],
-            "latent_guided": guide == 0,
-            "latents": random.standard_normal((LATENT_DRAWS, config.model.latent), np.float32),
-            "augmentation": random.uniform(-1, 1, augmentation.DRAWS).astype(np.float32),
-        }
-
-    faces = [draw(n, random) for n, random in enumerate(randoms)]
-    found = {name: send(np.stack([face[name] for face in faces])) for name in faces[0]}
-    for name in ("source", "target"):
-        found[name] = to_channels(found[name].flatten(0, 1)).unflatten(0, (-1, 2))
-    found["style_image"] = to_signal(found["style_image"])
-    return InpaintingBatch(
-        image=torch.stack([to_signal(send(source.image)), to_signal(send(reference.image))], 1),
-        domain=send(torch.stack([source.domain, reference.domain], 1)),
-        smile=send(torch.stack([source.smile, reference.smile], 1)),
-        **found,
-    )
+    own, theirs, lent, spare = (faces.labels[n].numpy() for faces in (source, reference, donor, other))
+    smiles = int(source.smile[n]), int(reference.smile[n])
+    edit, smile = free_edit(own, lent, smiles[0], SOURCE_ODDS, random)
+    undone, _ = free_edit(theirs, spare, smiles[1], REFERENCE_ODDS, random)
+    odds = [LATENT_ODDS, OWN_DOMAIN_ODDS, OTHER_DOMAIN_ODDS]
+    guide = random.choice(4, p=[*odds, 1 - sum(odds)])
+    return {
+        "image": [source.image[n].numpy(), reference.image[n].numpy()],
+        "domain": [int(source.domain[n]), int(reference.domain[n])],
+        "smile": smiles,
+        "source": [own, undone.target],
+        "target": [edit.target, theirs],
+        "edited": [edit.edited, undone.edited],
+        "target_domain": int((reference, source, donor, reference)[guide].domain[n]),
+        "target_smile": UNKNOWN if smiles[0] == UNKNOWN else smile,
+        "style_image": reference.image[n].numpy()[..., :: random.choice([-1, 1])],
+        "latent_guided": guide == 0,
+        "latents": random.standard_normal((LATENT_DRAWS, config.model.latent), np.float32),
+        "augmentation": random.uniform(-1, 1, augmentation.DRAWS).astype(np.float32),
+    }

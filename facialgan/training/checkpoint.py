@@ -102,7 +102,10 @@ class CheckpointFolder:
                 log.warning("Step %d was not saved, and training goes on: %s", step, error)
 
         self.wait()
-        tensors = {key: value.detach().to("cpu", copy=True) for key, value in checkpoint.tensors.items()}
+        tensors = {
+            key: value.detach().to("cpu", copy=True, memory_format=torch.contiguous_format)
+            for key, value in checkpoint.tensors.items()
+        }
         self._writer.submit(write, Checkpoint(tensors, checkpoint.facts))
 
     def wait(self) -> None:

@@ -20,7 +20,7 @@ from facialgan.data.stream import Stream
 from facialgan.device import Compute
 from facialgan.networks import Segmenter
 from facialgan.training import CHECKPOINT, gan
-from facialgan.training.batches import Batch, InpaintingBatch, make_batch
+from facialgan.training.batches import Drawn, draw_batch, send_batch
 from facialgan.training.checkpoint import Checkpoint, CheckpointFolder, capture, restore, under
 from facialgan.training.loop import Position, train
 from facialgan.training.prefetch import Prefetcher
@@ -88,12 +88,12 @@ class GanRun(Tracker):
         rank, world = state.replicas.rank, state.replicas.world
         stream = Stream(FaceSet(self.dataset, "train"), self.config.seed, recipe.batch, rank, world)
 
-        def batch_at(index: int) -> Batch | InpaintingBatch:
-            first = rank * recipe.batch // world
-            return make_batch(stream.pairing(index), self.config, index, first, state.compute.device)
+        def batch_at(index: int) -> Drawn:
+            return draw_batch(stream.pairing(index), self.config, index, rank * recipe.batch // world)
 
         def step(index: int, progress: float) -> Mapping[str, Tensor]:
-            batch, waited = batches.take(index)
+            drawn, waited = batches.take(index)
+            batch = send_batch(drawn, state.compute.device)
             warming_up = self.needs_warm_up and index < WARM_UP_STEPS and progress < WARM_UP_SHARE
             return gan.step(state, batch, index, progress, warming_up) | {"data_wait_seconds": torch.tensor(waited)}
 

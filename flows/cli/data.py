@@ -68,7 +68,7 @@ def bench_shard(
 ) -> None:
     """Time sharding, per face, against plainly opening, merging, resizing and saving each as PNG."""
     from data_prep import benchmark
-    from data_prep.workers import available_cores
+    from facialgan.cores import available_cores
 
     emit(benchmark.bench_shard(data, _size(preset, size), faces, workers or available_cores()), as_json)
 
