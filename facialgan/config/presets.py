@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from facialgan.config import Config, evaluation
 from facialgan.config.model import INPAINTING, PUBLISHED, ModelConfig
+from facialgan.config.promotion import PromotionConfig
 from facialgan.config.training import Schedule, TrainingConfig
 from facialgan.errors import InputError
 
@@ -13,6 +14,12 @@ WIDTHS = {32: (32, 64), 64: (32, 128), 128: (32, 256), 256: (64, 512), 512: (32,
 RECIPES = {
     PUBLISHED: TrainingConfig(),
     INPAINTING: TrainingConfig(learning_rate=1.5e-3, mapping_learning_rate=5e-4, weight_decay=0, ema=0.998),
+}
+FLOORS = {
+    PUBLISHED: PromotionConfig(),
+    INPAINTING: PromotionConfig(
+        min_domain_accuracy=0.85, min_edit_iou_share=0.8, min_identity_accuracy=0.75, min_diversity=0.1
+    ),
 }
 
 
@@ -35,6 +42,7 @@ def full(size: int = 256) -> Config:
         segmenter=Schedule(epochs=15, learning_rate=3e-3),
         training=replace(RECIPES[INPAINTING], default_steps=100_000, batch=16, learning_rate=1e-3),
         evaluation=evaluation.FULL,
+        promotion=FLOORS[INPAINTING],
     )
 
 
@@ -56,6 +64,7 @@ def demo(size: int = 64) -> Config:
         segmenter=Schedule(steps=250, batch=16, learning_rate=1e-2),
         training=replace(RECIPES[INPAINTING], default_steps=700, previews=4),
         evaluation=evaluation.DEMO,
+        promotion=FLOORS[INPAINTING],
     )
 
 
@@ -71,4 +80,4 @@ def preset_config(name: str, size: int | None = None, architecture: str | None =
         return config
     model, own = replace(config.model, architecture=str(architecture)), config.training
     recipe = replace(RECIPES[model.architecture], default_steps=own.default_steps, previews=own.previews)
-    return replace(config, model=model, training=recipe)
+    return replace(config, model=model, training=recipe, promotion=FLOORS[model.architecture])

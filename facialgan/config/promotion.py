@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class PromotionConfig:
+    """The default floors are the published recipe's."""
+
     min_domain_accuracy: float = 0.8
     min_edit_iou_share: float = 0.6  # for each part, of the judge's IoU on real faces
     min_identity_accuracy: float = 0.55  # 0.5 is chance

@@ -42,7 +42,8 @@ def test_paper_at_another_size_takes_our_widths_and_keeps_its_recipe():
     assert config.training == load_config("paper").training
 
 
-def test_an_architecture_brings_its_recipe():
+def test_an_architecture_brings_its_recipe_and_its_floors():
+    assert load_config("paper", overrides=["model.architecture=inpainting"]).promotion == load_config("full").promotion
     recipe = load_config("small", overrides=["model.architecture=published"]).training
     assert recipe == replace(load_config("paper").training, default_steps=load_config("small").training.default_steps)
 

@@ -1,19 +1,25 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import onnxruntime
+import pytest
 import torch
 
 from data_prep.drawn import draw_face
 from facialgan import masks
 from facialgan.bundle import Bundle
+from facialgan.config.model import ARCHITECTURES
 from facialgan.export import export_onnx
 from facialgan.tensors import edited_parts, to_channels, to_signal
 from tests.tiny_model import tiny_model
 
 
-def test_onnxruntime_agrees_with_torch_at_other_batch_sizes(tmp_path):
-    bundle = Bundle.load(tiny_model())
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@torch.no_grad()
+def test_onnxruntime_agrees_with_torch_at_other_batch_sizes(tmp_path, architecture):
+    tiny = Bundle.load(tiny_model())
+    bundle = Bundle(replace(tiny.config, architecture=architecture), tiny.domains, tiny.segmenter).eval()
     export_onnx(bundle, tmp_path)
     assert json.loads((tmp_path / "onnx.json").read_text())["domains"] == ["female", "male"]
 

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from safetensors.torch import save_file
 from torchvision.models import resnet18
 
+from data_prep.drawn import draw_face
 from facialgan import losses
 from facialgan.bundle import Bundle
 from facialgan.data.batch import UNKNOWN
@@ -18,7 +20,9 @@ from facialgan.data.shards import FaceSet
 from facialgan.data.stream import Stream
 from facialgan.errors import InputError
 from facialgan.labels import BACKGROUND, MOUTH, NOSE
+from facialgan.masks import smile, transform
 from facialgan.networks import Features
+from facialgan.networks.inpainting import _smile
 from facialgan.tensors import to_channels, to_signal
 from facialgan.training import gan
 from facialgan.training.augmentation import augmented, shifted
@@ -122,3 +126,13 @@ def test_a_machine_without_a_compiler_trains_uncompiled(tmp_path, monkeypatch):
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert result.stdout.strip() == "False"
     assert "Training goes on uncompiled" in result.stderr
+
+
+@pytest.mark.parametrize("size", [64, 256])
+def test_the_generator_is_told_of_a_smile_but_not_of_a_change_of_size(size):
+    labels = draw_face(0, size)[1]
+    edits = [labels, smile(labels, 1), smile(labels, -1), transform(labels, MOUTH, 1.3), labels * (labels != MOUTH)]
+    masks = to_channels(torch.from_numpy(np.stack(edits)))
+    *told, without_mouth = _smile(masks[:1], masks).flatten().tolist()
+    assert told == pytest.approx([0, 1, -1, 0], abs=0.4)
+    assert abs(without_mouth) <= 2
