@@ -62,10 +62,3 @@ def feature_errors(fake: Tensor, real: Tensor) -> Tensor:
 def mean_within(errors: Sequence[Tensor], area: Tensor) -> Tensor:
     """The mean of error maps of several sizes, each taken as zero outside `area`."""
     return torch.stack([(one * F.adaptive_avg_pool2d(area, one.shape[-1])).mean() for one in errors]).mean()
-
-
-def energy_score(draws: Tensor, seen: Tensor) -> Tensor:
-    """Least when the draws (N, K, C) come from the distribution that `seen` (N, C) does: a proper scoring rule."""
-    draws = draws.float()
-    miss, spread = (draws - seen[:, None]).norm(dim=2).mean(), (draws - draws.roll(1, 1)).norm(dim=2).mean()
-    return (2 * miss - spread) / draws.shape[2] ** 0.5

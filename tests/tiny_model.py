@@ -27,8 +27,8 @@ def tiny_model():
         torch.manual_seed(0)
         config = ModelConfig(64, 8, 16, mapping_width=16, architecture="inpainting")
         bundle = Bundle(config, ("female", "male"), Segmenter(32, 4, 2), {"preset": "demo"})
-        for head in bundle.mapping_network.unshared:  # or every seed would give the same style
-            torch.nn.init.normal_(head[-1].weight)
+        for head in bundle.mapping_network.unshared:  # or every seed would give nearly the same style
+            torch.nn.init.normal_(head)
     optimiser = torch.optim.Adam(bundle.segmenter.parameters(), 3e-2)
     for _ in range(80):
         optimiser.zero_grad()

@@ -17,7 +17,7 @@ class ModelConfig:
     max_width: int = 512
     latent: int = 16
     style: int = 64
-    mapping_width: int = 512
+    mapping_width: int = 512  # of the published F
     # Two variations on the published generator, which the models of release 0.1 have.
     mask_per_part: bool = False  # the generator sees one mask channel per part rather than their union
     whole_face_skips: bool = False  # detail crosses to the decoder over the whole face, not only its rim and parts

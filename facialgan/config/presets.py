@@ -13,7 +13,7 @@ WIDTHS = {32: (32, 64), 64: (32, 128), 128: (32, 256), 256: (64, 512), 512: (32,
 
 RECIPES = {
     PUBLISHED: TrainingConfig(),
-    INPAINTING: TrainingConfig(learning_rate=1.5e-3, mapping_learning_rate=5e-4, weight_decay=0, ema=0.998),
+    INPAINTING: TrainingConfig(learning_rate=1.5e-3, mapping_learning_rate=1e-2, weight_decay=0, ema=0.998),
 }
 FLOORS = {
     PUBLISHED: PromotionConfig(),

@@ -11,7 +11,6 @@ from facialgan.labels import MOUTH, PARTS
 from facialgan.masks import SMILE_BEND
 from facialgan.networks.blocks import SLOPE, AdaIN, HalvingConv, UpBlock, he_initialise, select_domain, widened
 from facialgan.networks.generator import BOTTLENECK, Content
-from facialgan.networks.style import MappingNetwork
 from facialgan.tensors import FACE, grown
 
 SLOW = 0.01  # the domains' codes are stored large, so that they learn slowly: reconstruction would merge them
@@ -91,18 +90,23 @@ class InpaintingStyleEncoder(nn.Module):
         return _on_sphere(look[:, None] + SLOW * torch.stack(list(self.unshared)))
 
 
-class InpaintingMappingNetwork(MappingNetwork):
-    """F(z, y). It starts from one style, since G would misread whatever it varied in that real styles do not."""
+class InpaintingMappingNetwork(nn.Module):
+    """F(z, y): a Gaussian over the styles of each domain. A deeper F strays to styles that no face has."""
 
     def __init__(self, config: ModelConfig, domains: int) -> None:
-        super().__init__(config, domains)
-        for head in self.unshared:
-            last = head[-1]  # type: ignore[index]
-            nn.init.zeros_(last.weight)
-            nn.init.normal_(last.bias)
+        super().__init__()
+        scale = torch.tensor([1.0] + [0.01] * config.latent)[:, None]  # a mean, then a direction for each latent
+        self.unshared = nn.ParameterList(scale * torch.randn(len(scale), config.style) for _ in range(domains))
 
     def forward(self, latent: Tensor, domain: Tensor) -> Tensor:
-        return _on_sphere(super().forward(latent, domain))
+        rows = torch.stack(list(self.unshared))[domain]
+        return _on_sphere(rows[:, 0] + (latent[:, :, None] * rows[:, 1:]).sum(1))
+
+    def misfit(self, style: Tensor, domain: Tensor) -> Tensor:
+        """Least, on average, when F has the mean and the principal components of these styles."""
+        rows = torch.stack(list(self.unshared))[domain]
+        offset, covariance = style - rows[:, 0], (rows[:, 1:, :, None] * rows[:, 1:, None]).sum(1)
+        return offset.square().mean() + (covariance - (offset[:, :, None] * offset[:, None]).detach()).square().mean()
 
 
 def _on_sphere(style: Tensor) -> Tensor:

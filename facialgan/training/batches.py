@@ -17,7 +17,6 @@ from facialgan.training.edits import free_edit, published_edit
 _ITERATION, _FACE = 101, 102  # keep these random streams apart from each other and from the data order
 
 # In the inpainting recipe.
-LATENT_DRAWS = 8
 LATENT_ODDS = 0.25  # that a source takes a style from noise
 OWN_DOMAIN_ODDS = 0.15  # or that it keeps its domain, whatever the reference's, as an edit does by default
 OTHER_DOMAIN_ODDS = 0.1  # or that it takes any domain
@@ -73,7 +72,7 @@ class InpaintingBatch:
     target_smile: Tensor  # (N,)
     style_image: Tensor  # (N, 3, H, W): the reference, mirrored half the time so that its style holds no pose
     latent_guided: Tensor  # (N,) bool
-    latents: Tensor  # (N, LATENT_DRAWS, latent)
+    latent: Tensor  # (N, latent)
     augmentation: Tensor  # (N, augmentation.DRAWS)
 
     def split(self, count: int) -> list["InpaintingBatch"]:
@@ -153,6 +152,6 @@ def _inpainting(pairing: Pairing, n: int, config: Config, step: int, random: np.
         "target_smile": UNKNOWN if smiles[0] == UNKNOWN else smile,
         "style_image": reference.image[n].numpy()[..., :: random.choice([-1, 1])],
         "latent_guided": guide == 0,
-        "latents": random.standard_normal((LATENT_DRAWS, config.model.latent), np.float32),
+        "latent": random.standard_normal(config.model.latent, np.float32),
         "augmentation": random.uniform(-1, 1, augmentation.DRAWS).astype(np.float32),
     }

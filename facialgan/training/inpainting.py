@@ -12,7 +12,7 @@ from torch import Tensor
 
 from facialgan import losses
 from facialgan.config.training import TrainingConfig
-from facialgan.networks import Critic, Features, InpaintingGenerator, InpaintingStyleEncoder, MappingNetwork
+from facialgan.networks import Critic, Features, InpaintingGenerator, InpaintingMappingNetwork, InpaintingStyleEncoder
 from facialgan.networks.blocks import select_domain
 from facialgan.tensors import FACE, grown
 from facialgan.training.augmentation import augmented, shifted
@@ -30,13 +30,12 @@ class Painted(NamedTuple):
     fake_features: list[Tensor]
     real_features: list[Tensor]
     style: Tensor  # of the references alone
-    imitations: Tensor  # (N, draws, style), from F
 
 
 @dataclass(frozen=True)
 class InpaintingObjective:
     generator: InpaintingGenerator
-    mapping_network: MappingNetwork
+    mapping_network: InpaintingMappingNetwork
     style_encoder: InpaintingStyleEncoder
     discriminator: Critic
     features: Features
@@ -62,16 +61,14 @@ class InpaintingObjective:
     def paint(self, batch: InpaintingBatch) -> Painted:
         readings = self.style_encoder.readings(batch.style_image)
         style = select_domain(readings, batch.domain[:, 1])
-        domains = batch.domain[:, 1].repeat_interleave(batch.latents.shape[1])
-        imitations = self.mapping_network(batch.latents.flatten(0, 1), domains).unflatten(0, batch.latents.shape[:2])
         # E learns from reconstruction alone, and F from E. The critic would lure both to styles that no face has.
         read = select_domain(readings, batch.target_domain)
-        guide = torch.where(batch.latent_guided[:, None], imitations[:, 0], read)
+        guide = torch.where(batch.latent_guided[:, None], self.mapping_network(batch.latent, batch.target_domain), read)
         image, draws = _both(batch.image), batch.augmentation.repeat(2, 1)
         masks = _both(batch.source), _both(batch.target), _both(batch.edited)
         fake = self.generator(image, torch.cat([guide.detach(), style]), *masks)
         real_features = self.features(augmented(image, draws))
-        return Painted(fake, self.features(augmented(fake, draws)), real_features, style, imitations)
+        return Painted(fake, self.features(augmented(fake, draws)), real_features, style)
 
     def discriminator_terms(self, batch: InpaintingBatch, painted: Painted) -> dict[str, Tensor]:
         pairs = zip(painted.real_features, painted.fake_features, strict=True)
@@ -101,7 +98,7 @@ class InpaintingObjective:
             "pixels": recipe.reconstruction_weight * pixels.mean(),
             "features": recipe.reconstruction_weight * torch.stack([error.mean() for error in errors]).mean(),
             "parts": recipe.reconstruction_weight * PART_WEIGHT * in_parts,
-            "mapping": losses.energy_score(painted.imitations, painted.style.detach()),
+            "mapping": self.mapping_network.misfit(painted.style.detach(), batch.domain[:, 1]),
         }
 
 

@@ -13,7 +13,6 @@ from safetensors.torch import save_file
 from torchvision.models import resnet18
 
 from data_prep.drawn import draw_face
-from facialgan import losses
 from facialgan.bundle import Bundle
 from facialgan.data.batch import UNKNOWN
 from facialgan.data.shards import FaceSet
@@ -97,10 +96,18 @@ def test_augmentation_is_centred_on_no_change():
     torch.testing.assert_close(augmented(image, torch.zeros(2, 5)), image)
 
 
-def test_the_energy_score_prefers_the_true_spread():
-    random = torch.Generator().manual_seed(0)
-    seen, draws = torch.randn(2000, 4, generator=random), torch.randn(2000, 8, 4, generator=random)
-    assert min((0.0, 0.5, 1.0, 2.0), key=lambda spread: losses.energy_score(spread * draws, seen)) == 1
+def test_the_mapping_network_takes_the_mean_and_covariance_of_each_domain():
+    torch.manual_seed(0)
+    mapping, domain = Bundle(tiny_config().model, "ab").mapping_network, torch.arange(400) % 2
+    styles = torch.randn(400, 4) * torch.tensor([[2.0, 1, 0, 0], [0, 0, 0.5, 1]])[domain] + domain[:, None]
+    optimiser = torch.optim.Adam(mapping.parameters(), 0.05)
+    for _ in range(300):
+        optimiser.zero_grad()
+        mapping.misfit(styles, domain).backward()
+        optimiser.step()
+    for n, rows in enumerate(mapping.unshared):
+        torch.testing.assert_close(rows[0], styles[domain == n].mean(0), atol=0.05, rtol=0)
+        torch.testing.assert_close(rows[1:].T @ rows[1:], styles[domain == n].T.cov(), atol=0.05, rtol=0)
 
 
 @torch.no_grad()
