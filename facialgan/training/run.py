@@ -135,6 +135,7 @@ class GanRun(Tracker):
             "config": asdict(self.config),
             "data": self.dataset.fingerprint,
             "step": self.history.best_step,
+            **({} if self.state.published else {"loss_features": self.config.training.features}),
             **provenance,
         }
         model.save(out)
