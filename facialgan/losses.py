@@ -33,6 +33,11 @@ def segmentation_loss(logits: Tensor, target: Tensor, windows: Tensor) -> Tensor
     top, bottom, left, right = windows[..., None, None].unbind(2)
     pixel = torch.arange(logits.shape[-1], device=logits.device)
     inside = (pixel[:, None] >= top) & (pixel[:, None] < bottom) & (pixel >= left) & (pixel < right)
+    return segmentation_loss_within(logits, target, inside)
+
+
+def segmentation_loss_within(logits: Tensor, target: Tensor, inside: Tensor) -> Tensor:
+    """The same for an area (N, 3, H, W) of any shape."""
     errors = F.binary_cross_entropy_with_logits(logits[:, :FACE].float(), target[:, :FACE].float(), reduction="none")
     area = inside.sum((2, 3))
     per_part = (errors * inside).sum((2, 3)) / area.clamp(min=1)

@@ -13,7 +13,9 @@ WIDTHS = {32: (32, 64), 64: (32, 128), 128: (32, 256), 256: (64, 512), 512: (32,
 
 RECIPES = {
     PUBLISHED: TrainingConfig(),
-    INPAINTING: TrainingConfig(learning_rate=1.5e-3, mapping_learning_rate=1e-2, weight_decay=0, ema=0.998),
+    INPAINTING: TrainingConfig(
+        learning_rate=1.5e-3, mapping_learning_rate=1e-2, weight_decay=0, ema=0.998, segmentation_weight=0.5
+    ),
 }
 FLOORS = {
     PUBLISHED: PromotionConfig(),
@@ -51,7 +53,7 @@ def small(size: int = 64) -> Config:
         full(size),
         preset="small",
         segmenter=Schedule(epochs=8, batch=16, learning_rate=5e-3),
-        training=replace(RECIPES[INPAINTING], default_steps=6000),
+        training=replace(RECIPES[INPAINTING], default_steps=5000),
         evaluation=evaluation.SMALL,
     )
 

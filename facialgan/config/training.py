@@ -8,7 +8,7 @@ from facialgan.errors import InputError
 
 LONG_MINUTES, LONG_STEPS = 20, 10_000  # what can repay some minutes of compiling
 OWN_SETTINGS = {
-    PUBLISHED: ("r1_weight", "style_weight", "diversity_weight", "cycle_weight", "segmentation_weight"),
+    PUBLISHED: ("r1_weight", "style_weight", "diversity_weight", "cycle_weight"),
     INPAINTING: ("features", "reconstruction_weight", "domain_weight", "smile_weight"),
 }
 
@@ -41,12 +41,12 @@ class TrainingConfig:
     mapping_learning_rate: float = 1e-6
     weight_decay: float = 1e-4
     ema: float = 0.999
+    segmentation_weight: float = 2.0
     # The published recipe's own settings.
     r1_weight: float = 1.0
     style_weight: float = 1.0
     diversity_weight: float = 1.0  # at the start; it falls linearly to zero
     cycle_weight: float = 1.0
-    segmentation_weight: float = 2.0
     # The inpainting recipe's.
     features: str | None = "timm/resnet18.tv_in1k:model.safetensors"  # the critic's frozen ResNet-18; None: random
     reconstruction_weight: float = 3.0

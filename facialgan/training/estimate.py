@@ -53,8 +53,10 @@ def _seconds_per_iteration(config: Config, compute: Compute) -> float:
         seconds = (
             13 * timed(Generator(model), *inputs)
             + 34 * timed(Discriminator(model, 2), image, zeros().long())  # E has the same trunk
-            + 4 * timed(Segmenter(model.size, model.segmenter_width, 2), image)
         )
     else:  # the critic's heads cost about as much as its features
         seconds = 6 * timed(InpaintingGenerator(model), *inputs) + 12 * timed(Features(None), image)
+    seconds += (4 if model.architecture == PUBLISHED else 2) * timed(
+        Segmenter(model.size, model.segmenter_width, 2), image
+    )
     return seconds * recipe.batch / faces

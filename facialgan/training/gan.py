@@ -39,13 +39,14 @@ class GanState:
         self.average = copy.deepcopy(live).eval().requires_grad_(False)
         self.averaged_pairs = tuple(self.average.parameters()), tuple(live.parameters())
         self.average.segmenter = segmenter = compute.place(segmenter).eval().requires_grad_(False)
-        trained: dict[str, Any] = {**self.networks, "recipe": self.recipe}
+        parts: dict[str, Any] = {**self.networks, "recipe": self.recipe}
+        parts["segmenter"] = copy.copy(segmenter)  # its own view, so that the average's is never compiled
         self.objective: PublishedObjective | InpaintingObjective
-        if self.published:  # with its own view of the segmenter, so that the average's is never compiled
-            self.objective = PublishedObjective(**trained, segmenter=copy.copy(segmenter))
+        if self.published:
+            self.objective = PublishedObjective(**parts)
         else:
             features = compute.place(Features(self.recipe.features))
-            self.objective = InpaintingObjective(**trained, features=features)
+            self.objective = InpaintingObjective(**parts, features=features)
         self.compiled = self.recipe.wants_compiling(compute.device.type == "cuda") and compute.can_compile()
         if self.compiled:
             self.objective.compile()

@@ -12,7 +12,14 @@ from torch import Tensor
 
 from facialgan import losses
 from facialgan.config.training import TrainingConfig
-from facialgan.networks import Critic, Features, InpaintingGenerator, InpaintingMappingNetwork, InpaintingStyleEncoder
+from facialgan.networks import (
+    Critic,
+    Features,
+    InpaintingGenerator,
+    InpaintingMappingNetwork,
+    InpaintingStyleEncoder,
+    Segmenter,
+)
 from facialgan.networks.blocks import select_domain
 from facialgan.tensors import FACE, grown
 from facialgan.training.augmentation import augmented, shifted
@@ -39,10 +46,11 @@ class InpaintingObjective:
     style_encoder: InpaintingStyleEncoder
     discriminator: Critic
     features: Features
+    segmenter: Segmenter  # frozen, in eval mode
     recipe: TrainingConfig
 
     def compile(self) -> None:
-        for network in (self.generator, self.discriminator, self.features):
+        for network in (self.generator, self.discriminator, self.features, self.segmenter):
             network.compile(dynamic=False)
 
     def iterate(self, updates: Updates[InpaintingBatch], progress: float, warming_up: bool) -> None:
@@ -91,10 +99,15 @@ class InpaintingObjective:
         errors = [losses.feature_errors(fake[count:], real[count:]) for fake, real in pairs]
         parts = grown((batch.target[:, 1, :FACE] * batch.edited[:, 1, :, None, None]).amax(1, True), PART_MARGIN)
         in_parts = (pixels * parts).mean() + losses.mean_within(errors[:2], shifted(parts, batch.augmentation))
+        asked = batch.target[:, 0]
+        shapes = torch.maximum(batch.source[:, 0], asked)[:, :FACE] * batch.edited[:, 0, :, None, None]
+        seen, _ = self.segmenter(painted.fake[:count].contiguous(memory_format=torch.channels_last))
+        following = losses.segmentation_loss_within(seen, asked, grown(shapes, PART_MARGIN))
         return {
             "adversarial": -(real + select_domain(domain, _painted_domains(batch))).mean(),
             "domain": recipe.domain_weight * losses.domain_loss(domain[:count], batch.target_domain),
             "smile": recipe.smile_weight * losses.smile_loss(smile[:count], batch.target_smile),
+            "segmentation": recipe.segmentation_weight * following,
             "pixels": recipe.reconstruction_weight * pixels.mean(),
             "features": recipe.reconstruction_weight * torch.stack([error.mean() for error in errors]).mean(),
             "parts": recipe.reconstruction_weight * PART_WEIGHT * in_parts,
