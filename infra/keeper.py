@@ -4,9 +4,10 @@ The other end of that pipe closes however our parent dies, `kill -9` included, s
 """
 
 import contextlib
-import select
+import os
 import subprocess
 import sys
+import threading
 
 import psutil
 
@@ -14,21 +15,22 @@ GRACE_SECONDS = 8
 
 
 def keep(command: list[str]) -> int:
-    child = psutil.Popen(command, stdin=subprocess.DEVNULL)
-    family: set[psutil.Process] = set()
-    ended = False
-    while not ended and child.poll() is None:
-        ended = bool(select.select([sys.stdin], [], [], 1)[0])
-        # Remember descendants while they can be found: an orphan is no longer anyone's child.
-        with contextlib.suppress(psutil.Error):
-            family = {process for process in family if process.is_running()} | set(child.children(recursive=True))
-    with contextlib.suppress(psutil.Error, subprocess.TimeoutExpired):
-        child.terminate()
-        child.wait(GRACE_SECONDS)
-    for process in (child, *family):
-        with contextlib.suppress(psutil.Error):
-            process.kill()
-    return child.wait() or 0
+    """This process must lead a session: an orphan is no longer anyone's child, but stays in its session."""
+    child = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+    ended = threading.Event()
+    exited = threading.Thread(target=lambda: (child.wait(), ended.set()))
+    exited.start()
+    threading.Thread(target=lambda: (os.read(0, 1), ended.set()), daemon=True).start()
+    ended.wait()
+    family = psutil.Process().children(recursive=True)  # some may have sessions of their own
+    child.terminate()
+    exited.join(GRACE_SECONDS)
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            if process in family or os.getsid(process.pid) == os.getpid() != process.pid:
+                process.kill()
+    exited.join()
+    return child.returncode
 
 
 if __name__ == "__main__":

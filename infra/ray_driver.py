@@ -11,12 +11,11 @@ import traceback
 import uuid
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import ray
 from ray.exceptions import AuthenticationError
-from ray.util.queue import Empty, Queue
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from infra.events import Event
 
@@ -46,6 +45,8 @@ def main(request: Mapping[str, Any]) -> None:
         send(["crash", f"Ray failed: {_last_line(error)}"])
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        for file in Path().glob("session_latest/logs/worker-*"):  # of a private Ray, whose folder will be deleted
+            sys.stderr.buffer.write(file.read_bytes())
         ray.shutdown()
 
 
@@ -66,50 +67,47 @@ def _connect(request: Mapping[str, Any]) -> None:
         object_store_memory=OBJECT_STORE_BYTES,
         _temp_dir=request["scratch"],
     )
+    node = ray._private.worker._global_node  # these two only poll, on the cores that train
+    node.kill_log_monitor()
+    node.kill_monitor()
 
 
 def _train(request: Mapping[str, Any], send: Callable[[Event], None]) -> None:
-    # The queue stays on our node, so that it survives the loss of a worker's. It starts while torch is imported.
-    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-    queue = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
-
     from ray.train import FailureConfig, RunConfig, ScalingConfig
-    from ray.train.torch import TorchConfig
 
-    from infra.ray_worker import FailureNotice, OneMachineConfig, Trainer, work
+    from infra.ray_trainer import Trainer
+    from infra.ray_worker import work
 
+    queue: SimpleQueue[Event] = SimpleQueue()
     trainer = Trainer(
         work,
-        train_loop_config={**request, "queue": queue},
-        torch_config=TorchConfig() if request["address"] else OneMachineConfig(folder=request["scratch"]),
+        send=queue.put,
+        rendezvous=None if request["address"] else request["scratch"],
+        train_loop_config=request,
         scaling_config=ScalingConfig(
             num_workers=request["workers"],
             use_gpu=request["use_gpu"],
             resources_per_worker={"CPU": request["cpus_per_worker"]} | ({"GPU": 1} if request["use_gpu"] else {}),
         ),
         # Our checkpoints are our own, the same with and without Ray; so Ray's run needs only a name that is new,
-        # and a folder for its controller, which it keeps on our node. In a bucket, pyarrow would look for AWS.
+        # and a folder for its controller, which runs here. In a bucket, pyarrow would look for AWS.
         run_config=RunConfig(
             name=f"facialgan-{uuid.uuid4().hex[:12]}",
             storage_path=f"{request['scratch']}/runs",
-            callbacks=[FailureNotice(queue.put)],  # type: ignore[list-item]  # mypy sees Train v1
             failure_config=FailureConfig(max_failures=MAX_RESTARTS),
         ),
     )
-
-    def fit() -> None:
-        try:
-            trainer.fit()
-            queue.put(["result", None])
-        except Exception as error:
-            traceback.print_exc()
-            queue.put(["crash", f"The workers failed {MAX_RESTARTS + 1} times, the last with: {_last_line(error)}"])
-
-    threading.Thread(target=fit, daemon=True).start()
-    _relay(queue, request, send)
+    (relay := threading.Thread(target=_relay, args=(queue, request, send), daemon=True)).start()
+    try:
+        trainer.fit()
+        queue.put(["result", None])
+    except Exception as error:
+        traceback.print_exc()
+        queue.put(["crash", f"The workers failed {MAX_RESTARTS + 1} times, the last with: {_last_line(error)}"])
+    relay.join()
 
 
-def _relay(queue: Queue, request: Mapping[str, Any], send: Callable[[Event], None]) -> None:
+def _relay(queue: SimpleQueue[Event], request: Mapping[str, Any], send: Callable[[Event], None]) -> None:
     """Pass events on until the last. Ray waits for room without end and without a word, so that is timed here."""
     waiting_since: float | None = time.monotonic()
     while True:

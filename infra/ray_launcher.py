@@ -25,6 +25,18 @@ from infra.settings import Settings
 LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 MAX_TEMP_PATH = 25  # bytes: Ray's socket paths under it must fit the system's limit of 107
 MAX_WAIT_SECONDS = 30 * 60  # for room on the cluster: long enough for a lost node to be replaced
+QUIET = {  # a Ray of one node and one job has little to look out for, and looks on the cores that train
+    "RAY_enable_metrics_collection": "false",
+    "RAY_task_events_report_interval_ms": "0",
+    "RAY_debug_dump_period_milliseconds": "0",
+    "RAY_memory_monitor_refresh_ms": "2000",
+    "RAY_raylet_report_resources_period_milliseconds": "1000",
+    "RAY_raylet_check_gc_period_milliseconds": "10000",
+    "RAY_gcs_pull_resource_loads_period_milliseconds": "60000",
+    "RAY_kill_idle_workers_interval_ms": "10000",
+    "RAY_local_fs_monitor_interval_ms": "10000",
+    "RAY_get_check_signal_interval_milliseconds": "1000",
+}
 
 
 @dataclass(frozen=True)
@@ -115,7 +127,7 @@ def _drive(request: Mapping[str, Any], settings: Settings, tracker: Tracker) -> 
     with tempfile.TemporaryDirectory(prefix="fg", dir=parent, ignore_cleanup_errors=True) as scratch:
         env = {
             "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
-            "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",
+            "RAY_ENABLE_AUTO_CONNECT": "0",  # or a call made while Ray shuts down would start another
             "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # one process fewer to start
         }
         place = {"address": settings.ray_address, "scratch": scratch}
@@ -145,8 +157,7 @@ def _private_cluster(scratch: Path) -> dict[str, str]:
         "HOME": str(scratch),
         "PYTHONUSERBASE": site.getuserbase(),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, this is what selects loopback on Linux too
-        "RAY_enable_metrics_collection": "false",  # this and the next: nothing reads them, and they cost training CPU
-        "RAY_task_events_report_interval_ms": "0",
+        **QUIET,
         "GLOO_SOCKET_IFNAME": LOOPBACK,
         "NCCL_SOCKET_IFNAME": LOOPBACK,
     }

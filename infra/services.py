@@ -20,6 +20,14 @@ from infra.settings import Settings
 HOST = "127.0.0.1"
 PREFECT_PORT, MLFLOW_PORT = 4200, 5000
 START_SECONDS = 180
+CHORES = {  # by default Prefect does most of these every 5 s, on the cores that train
+    **{
+        f"PREFECT_SERVER_SERVICES_{chore}_LOOP_SECONDS": "60"
+        for chore in ("CANCELLATION_CLEANUP", "CLEANUP_RECONCILER", "FOREMAN", "LATE_RUNS", "PAUSE_EXPIRATIONS", "REPOSSESSOR")
+    },
+    "PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "20",
+    "PREFECT_SERVER_EVENTS_PROACTIVE_GRANULARITY": "PT60S",
+}
 
 
 @dataclass(frozen=True)
@@ -102,6 +110,7 @@ def prefect_server(settings: Settings, *, for_people: bool) -> Iterator[Server]:
         "PREFECT_SERVER_SERVICES_SCHEDULER_ENABLED": str(for_people),
         "PREFECT_UI_STATIC_DIRECTORY": str(home / "ui"),
     }
+    env |= {name: value for name, value in CHORES.items() if name not in os.environ}
     arguments = ["-m", "infra.prefect_server", HOST, str(port)]
     with python_child(arguments, log=log, env=env) as process:
         yield Server("Prefect", f"{origin}/api", "/api/health", process, log)

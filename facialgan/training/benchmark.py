@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -34,34 +35,35 @@ def noise_pairing(count: int, size: int, seed: int = 0) -> Pairing:
     return Pairing(source, domains[1], (first, second), donor=replace(source, labels=labels.roll(unit, 2)))
 
 
-def bench_train(config: Config, batch: int | None = None, repeats: int = 3) -> dict[str, Any]:
-    """Seconds per iteration, on batches that are ready on the device. The weights of the frozen networks are random."""
-    recipe = replace(config.training, batch=batch or config.training.batch)
+def bare_step(config: Config, batch: int) -> tuple[Callable[[], None], dict[str, Any]]:
+    """One iteration on a batch that is ready on the device, and what it runs on. The frozen networks are random."""
+    recipe = replace(config.training, batch=batch)
     if config.model.architecture == INPAINTING:
         recipe = replace(recipe, features=None)
     config, compute = replace(config, training=recipe), Compute.choose(recipe.precision)
     state = gan.GanState(config, "ab", Segmenter(config.model.size, config.model.segmenter_width, 2), compute)
-    ready, steps = (
-        make_batch(noise_pairing(recipe.batch, config.model.size), config, 0, 0, compute.device),
-        itertools.count(),
-    )
+    ready = make_batch(noise_pairing(batch, config.model.size), config, 0, 0, compute.device)
+    steps, on_gpu = itertools.count(), compute.device.type == "cuda"
 
-    def work() -> None:
+    def step() -> None:
         gan.step(state, ready, next(steps), 0.0)
-        if compute.device.type == "cuda":
+        if on_gpu:
             torch.cuda.synchronize()
 
-    seconds = median_seconds(work, repeats)
-    on_gpu = compute.device.type == "cuda"
-    return {
+    return step, {
         "preset": config.preset,
-        "seconds": seconds,
-        "batch": recipe.batch,
+        "batch": batch,
         "device": torch.cuda.get_device_name() if on_gpu else "cpu",
         "precision": compute.precision,
         "compiled": state.compiled,
-        "peak_memory_mb": torch.cuda.max_memory_allocated() / 2**20 if on_gpu else peak_memory_mb(),
     }
+
+
+def bench_train(config: Config, batch: int | None = None, repeats: int = 3) -> dict[str, Any]:
+    step, facts = bare_step(config, batch or config.training.batch)
+    seconds = median_seconds(step, repeats)
+    memory = peak_memory_mb() if facts["device"] == "cpu" else torch.cuda.max_memory_allocated() / 2**20
+    return {**facts, "seconds": seconds, "peak_memory_mb": memory}
 
 
 if __name__ == "__main__":

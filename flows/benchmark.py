@@ -1,0 +1,93 @@
+"""Times training through Prefect, Ray, MLflow and shards, against the bare step."""
+
+import json
+import statistics
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+
+from facialgan.config.loading import load_config
+from facialgan.errors import FacialGANError
+from facialgan.training.benchmark import bare_step
+from infra.processes import python_child
+from infra.ray_launcher import available_resources
+from infra.settings import Settings
+
+TURN_SECONDS = 5
+ONLY_THE_GAN = (
+    "training.previews=1",
+    "segmenter.steps=2",
+    *(f"evaluation.judges.{judge}.steps=2" for judge in ("classifier", "segmenter")),
+    *(f"evaluation.metrics.{metric}=false" for metric in ("fid", "fid_tf", "fid_dinov2", "lpips")),
+    *(f"evaluation.{count}=4" for count in ("sources", "edit_sources", "sweep_sources")),
+)
+OURS_ALONE = dict.fromkeys(("FACIALGAN_STORAGE", "PREFECT_API_URL", "MLFLOW_TRACKING_URI", "RAY_ADDRESS"), "")
+
+
+def bench_pipeline(data: str, preset: str, overrides: Sequence[str], workers: int, minutes: float) -> dict[str, Any]:
+    """Runs `facialgan run` in a home of its own. The bare step has the cores and the batch of one worker.
+
+    The two take turns, and all of the run's processes are stopped during the bare step's, so that a machine whose speed
+    drifts slows both alike.
+    """
+    overrides = [*ONLY_THE_GAN, *overrides]
+    config = load_config(preset, overrides=overrides)
+    resources = available_resources(replace(Settings.from_environment(), ray_address=None))
+    torch.set_num_threads(resources.cpus_per_worker(workers))
+    step, facts = bare_step(config, max(config.training.batch // workers, 1))
+    step()
+
+    options = [f"--data={data}", f"--preset={preset}", f"--workers={workers}", f"--minutes={minutes}", "--json"]
+    arguments = ["-c", "from flows.cli import main; main()", "run", *options, *(f"--set={one}" for one in overrides)]
+    with (
+        tempfile.TemporaryDirectory() as home,
+        python_child(arguments, log=None, env=OURS_ALONE | {"FACIALGAN_HOME": home}, read_output=True) as keeper,
+    ):
+        while keeper.poll() is None and not any(Path(home).glob("storage/checkpoints/*/step-*")):
+            time.sleep(0.2)  # the first checkpoint starts the run's clock
+        end, seconds, stopped = time.monotonic() + 60 * minutes, [], 0.0
+        turn = min(TURN_SECONDS, 6 * minutes)
+        while keeper.poll() is None and time.monotonic() + 3 * turn + 2 * max(seconds, default=0) < end:
+            time.sleep(turn)
+            began = time.monotonic()
+            with _stopped(psutil.Process(keeper.pid).children(recursive=True)):
+                while (start := time.monotonic()) < began + turn:
+                    step()
+                    seconds.append(time.monotonic() - start)
+            stopped += time.monotonic() - began
+        if not (result := keeper.stdout and keeper.stdout.read()):
+            raise FacialGANError("The run that was to be timed has failed.")
+        run = json.loads((Path(json.loads(result)["model"]) / "training.json").read_text())
+
+    bare = facts["batch"] / statistics.fmean(seconds)
+    rate = run["steps"] * config.training.batch / (run["seconds"] - stopped)
+    waited = statistics.fmean(value for _, value in run["curves"]["gan/data_wait_seconds"][1:])
+    return {
+        **facts,
+        "workers": workers,
+        "steps": run["steps"],
+        "faces_per_second": rate,
+        "bare_faces_per_second": bare,
+        "ratio": rate / bare,
+        "share_waiting_for_data": waited * rate / config.training.batch,
+    }
+
+
+@contextmanager
+def _stopped(processes: Sequence[psutil.Process]) -> Iterator[None]:
+    try:
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.suspend()
+        yield
+    finally:
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.resume()
