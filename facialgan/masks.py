@@ -21,7 +21,8 @@ SMILE_BEND = 0.3  # half-widths by which a smile of 1 lifts the corners of the m
 
 def redraw(labels: Labels, part: int, shape: Shape) -> Labels:
     """Give `part` a new shape, such as that of another face's."""
-    result = np.where(labels == part, SKIN, labels).astype(np.uint8)
+    result = labels.copy()
+    result[labels == part] = SKIN
     result[shape & ((result == SKIN) | (result == BACKGROUND))] = part
     return result
 
@@ -30,7 +31,7 @@ def transform(labels: Labels, part: int, scale: float = 1.0, shift: tuple[float,
     """Scale `part` about its centre (each eye about its own), then move it right and down by shares of the frame."""
     height, width = labels.shape
     whole = labels == part
-    result = np.zeros_like(whole)
+    result = np.zeros(labels.shape, bool)
     if scale * max(labels.shape) >= 1:  # any smaller and the part is gone
         for piece in _sides(whole) if part == EYES else [whole]:
             result |= _warp(piece, scale, scale, 0.0, (shift[0] * width, shift[1] * height))
@@ -50,7 +51,7 @@ def overlap(a: Shape, b: Shape) -> float:
 def _sides(shape: Shape) -> list[Shape]:
     """The left and the right eye, parted at the widest gap between their columns; one piece if there is no gap."""
     columns = np.flatnonzero(shape.any(0))
-    gaps = np.diff(columns)
+    gaps = columns[1:] - columns[:-1]
     if not (gaps > 1).any():
         return [shape]
     left = np.arange(shape.shape[1]) <= columns[gaps.argmax()]
@@ -59,22 +60,24 @@ def _sides(shape: Shape) -> list[Shape]:
 
 def _warp(shape: Shape, wider: float, taller: float, bend: float, shift: tuple[float, float]) -> Shape:
     """Stretch a shape about its centroid, lift its ends by `bend` half-widths, and move it by `shift` pixels."""
-    result = np.zeros_like(shape)
-    rows, columns = np.nonzero(shape)
+    result = np.zeros(shape.shape, bool)
+    rows, columns = np.divmod(np.flatnonzero(shape), shape.shape[1])
     if not len(rows):
         return result
-    centre_y, centre_x = rows.mean(), columns.mean()
-    half_width = (np.abs(columns - centre_x).max() + 1) * wider
-    half_height = (np.abs(rows - centre_y).max() + 1) * taller + abs(bend) * half_width
+    centre_y, centre_x = int(rows.sum()) / len(rows), int(columns.sum()) / len(rows)
+    half_width = (max(centre_x - int(columns.min()), int(columns.max()) - centre_x) + 1) * wider
+    half_height = (max(centre_y - int(rows[0]), int(rows[-1]) - centre_y) + 1) * taller + abs(bend) * half_width
     new_y, new_x = centre_y + shift[1], centre_x + shift[0]
-    y, x = np.meshgrid(
-        _span(new_y, half_height, shape.shape[0]), _span(new_x, half_width, shape.shape[1]), indexing="ij"
-    )
-    lift = bend * half_width * (((x - new_x) / half_width) ** 2 - 0.25)  # 0.25 keeps an oval's centroid in place
-    origin = [centre_y + (y + lift - new_y) / taller, centre_x + (x - new_x) / wider]
-    result[y, x] = ndimage.map_coordinates(shape, origin, output=np.float32, order=1, mode="grid-constant") >= 0.5
+    box = _span(new_y, half_height, shape.shape[0]), _span(new_x, half_width, shape.shape[1])
+    y, x = np.arange(box[0].start, box[0].stop)[:, None], np.arange(box[1].start, box[1].stop) - new_x
+    if bend:
+        y = y + bend * half_width * ((x / half_width) ** 2 - 0.25)  # 0.25 keeps an oval's centroid in place
+    origin = np.empty((2, len(y), len(x)))
+    origin[0], origin[1] = centre_y + (y - new_y) / taller, centre_x + x / wider
+    result[box] = ndimage.map_coordinates(shape, origin, output=np.float32, order=1, mode="grid-constant") >= 0.5
     return result
 
 
-def _span(centre: float, half: float, limit: int) -> NDArray[np.intp]:
-    return np.arange(max(int(centre - half), 0), min(int(centre + half) + 2, limit))
+def _span(centre: float, half: float, limit: int) -> slice:
+    start = max(int(centre - half), 0)
+    return slice(start, max(min(int(centre + half) + 2, limit), start))

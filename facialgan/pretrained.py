@@ -4,10 +4,11 @@ import hashlib
 import pickle
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import pairwise
 
 import torch
 from safetensors import SafetensorError, safe_open
-from torch import Tensor
+from torch import Tensor, nn
 
 from facialgan.errors import InputError
 from facialgan.hub import fetch_model
@@ -43,6 +44,28 @@ def fitting(name: str | None, network: str, remedy: str) -> Iterator[None]:
         yield
     except (KeyError, RuntimeError, ValueError) as error:
         raise InputError(f"{name or 'The download'} does not hold the weights of {network}. {remedy}") from error
+
+
+def resnet18(weights: str | None, remedy: str) -> nn.Module:
+    """Torchvision's. With no `weights` it is random."""
+    from torchvision import models  # a second that editing need not spend
+
+    network = models.resnet18()
+    if weights:
+        state = read_weights(weights, remedy)
+        with fitting(weights, "ResNet-18", remedy):
+            network.load_state_dict(state)
+    return network
+
+
+def fold_batch_norms(network: nn.Module) -> nn.Module:
+    """Freeze a torchvision network, with each batch norm folded into the convolution that is listed before it."""
+    for owner in list(network.eval().modules()):
+        for (name, layer), (norm_name, norm) in pairwise(list(owner.named_children())):
+            if isinstance(norm, nn.BatchNorm2d):
+                setattr(owner, name, nn.utils.fuse_conv_bn_eval(layer, norm))
+                setattr(owner, norm_name, nn.Identity())
+    return network.requires_grad_(False)
 
 
 def digest(state: Mapping[str, Tensor]) -> str:

@@ -11,7 +11,7 @@ FACE = len(PARTS)  # the mask channel after the parts: the skin with the parts i
 
 def to_signal(pixels: Tensor) -> Tensor:
     """(N, 3, H, W) uint8 to float32 in [-1, 1], channels last."""
-    return pixels.to(torch.float32, memory_format=torch.channels_last) / 127.5 - 1
+    return pixels.to(torch.float32, memory_format=torch.channels_last, copy=True).div_(127.5).sub_(1)
 
 
 def to_pixels(image: Tensor) -> Tensor:
@@ -21,12 +21,19 @@ def to_pixels(image: Tensor) -> Tensor:
 
 def to_channels(labels: Tensor) -> Tensor:
     """Label maps (N, H, W) to float32 masks (N, 4, H, W): eyes, mouth, nose, face."""
-    return torch.stack([*(labels == label for label in PARTS.values()), labels != BACKGROUND], 1).float()
+    return (
+        torch.stack([*(labels == label for label in PARTS.values()), labels != BACKGROUND], 1).view(torch.uint8).float()
+    )
 
 
 def edited_parts(source: Tensor, target: Tensor) -> Tensor:
     """(N, 3) bool: the parts whose shape differs between two batches of masks."""
     return (source[:, :FACE] != target[:, :FACE]).flatten(2).any(2)
+
+
+def edited_shapes(source: Tensor, target: Tensor, edited: Tensor) -> Tensor:
+    """(N, 3, H, W): the old and the new shape together of each part that is `edited`."""
+    return torch.maximum(source[:, :FACE], target[:, :FACE]) * edited[:, :, None, None]
 
 
 def grown(masks: Tensor, margin: float) -> Tensor:

@@ -93,7 +93,6 @@ def serve(
 def _use_prefect(settings: Settings, stack: ExitStack, for_people: bool) -> Server | None:
     """Point this process at a Prefect server, which must happen before Prefect is imported. Return one we start."""
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")  # we say it ourselves, once
-    os.environ.setdefault("PREFECT_RUNNER_POLL_FREQUENCY", "2")
     if settings.prefect_url:
         return None
     server, url = None, (running := Running.find(settings)) and running.prefect_url

@@ -57,7 +57,9 @@ class _Workers(WorkerGroup):
         shared = {"train_run_context": self._train_run_context, "storage_context": self._storage_context}
         shared |= {"worker_callbacks": self._worker_callbacks_to_propagate}
         shared |= {"synchronization_actor": None, "controller_actor": None}
-        ray.get([w.actor.init_train_context.remote(distributed_context=w.distributed_context, **shared) for w in workers])
+        ray.get(
+            [w.actor.init_train_context.remote(distributed_context=w.distributed_context, **shared) for w in workers]
+        )
 
 
 class _Controller(TrainController):

@@ -23,7 +23,14 @@ START_SECONDS = 180
 CHORES = {  # by default Prefect does most of these every 5 s, on the cores that train
     **{
         f"PREFECT_SERVER_SERVICES_{chore}_LOOP_SECONDS": "60"
-        for chore in ("CANCELLATION_CLEANUP", "CLEANUP_RECONCILER", "FOREMAN", "LATE_RUNS", "PAUSE_EXPIRATIONS", "REPOSSESSOR")
+        for chore in (
+            "CANCELLATION_CLEANUP",
+            "CLEANUP_RECONCILER",
+            "FOREMAN",
+            "LATE_RUNS",
+            "PAUSE_EXPIRATIONS",
+            "REPOSSESSOR",
+        )
     },
     "PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "20",
     "PREFECT_SERVER_EVENTS_PROACTIVE_GRANULARITY": "PT60S",

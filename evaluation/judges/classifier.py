@@ -6,7 +6,6 @@ from typing import NamedTuple
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torchvision.models import resnet18
 
 from evaluation.judges.features import imagenet_input
 from facialgan.config.evaluation import JudgeConfig
@@ -14,7 +13,7 @@ from facialgan.data.batch import UNKNOWN
 from facialgan.data.shards import FaceSet
 from facialgan.data.stream import Stream
 from facialgan.device import Compute
-from facialgan.pretrained import fitting, read_weights
+from facialgan.pretrained import resnet18
 from facialgan.training.supervised import fit
 from facialgan.training.tracking import Tracker
 
@@ -34,7 +33,7 @@ class Classifier(nn.Module):
     def __init__(self, size: int, domains: int, trunk: nn.Module | None = None) -> None:
         super().__init__()
         self.size = size
-        self.trunk = nn.Sequential(*list((trunk or resnet18()).children())[:-2])
+        self.trunk = nn.Sequential(*list((trunk or resnet18(None, REMEDY)).children())[:-2])
         self.to_domain, self.to_smile = nn.Linear(512, domains), nn.Linear(512, 2)
 
     def forward(self, pixels: Tensor) -> Verdict:
@@ -48,12 +47,7 @@ class Classifier(nn.Module):
 
 
 def starting_trunk(config: JudgeConfig) -> nn.Module:
-    trunk = resnet18()
-    if config.classifier_start:
-        state = read_weights(config.classifier_start, REMEDY)
-        with fitting(config.classifier_start, "ResNet-18", REMEDY):
-            trunk.load_state_dict(state)
-    return trunk
+    return resnet18(config.classifier_start, REMEDY)
 
 
 def train_classifier(faces: FaceSet, config: JudgeConfig, compute: Compute, tracker: Tracker) -> Classifier:

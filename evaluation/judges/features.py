@@ -11,13 +11,13 @@ import torch.nn.functional as F
 from PIL import Image
 from pytorch_fid import inception as pytorch_fid
 from torch import Tensor, nn
-from torchvision.models.inception import BasicConv2d, Inception3
+from torchvision.models.inception import Inception3
 from torchvision.transforms.functional import normalize
 
 from evaluation.pictures import photos, stacked
 from facialgan.config.evaluation import EvaluationConfig
 from facialgan.device import Compute
-from facialgan.pretrained import digest, download_weights, fitting, read_weights
+from facialgan.pretrained import digest, download_weights, fitting, fold_batch_norms, read_weights
 
 INCEPTION_SIZE = 299
 
@@ -98,9 +98,5 @@ def _resized_by_pil(pixels: Tensor, size: int, method: Image.Resampling, device:
 
 def _pooling(network: Inception3) -> nn.Module:
     """Inception up to its 2048 pooled features, with each batch norm folded into its convolution."""
-    network.eval().requires_grad_(False)
     network.fc = nn.Identity()
-    for layer in list(network.modules()):
-        if isinstance(layer, BasicConv2d):
-            layer.conv, layer.bn = nn.utils.fuse_conv_bn_eval(layer.conv, layer.bn), nn.Identity()
-    return network
+    return fold_batch_norms(network)

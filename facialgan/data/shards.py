@@ -1,6 +1,7 @@
 """One split of a shard set, by random access."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from facialgan.data.records import Records
 from facialgan.errors import InputError
 
 LEAST_SELECT = 2  # faces of each domain
+REMEMBERED_BYTES = 2**29  # 32,768 faces at 64 px
 
 Indices = Sequence[int] | NDArray[np.integer] | Tensor
 
@@ -23,12 +25,15 @@ class FaceSet:
     Where a set is so small that `select` has under LEAST_SELECT faces of a domain, training faces make up the number.
     """
 
-    def __init__(self, dataset: Dataset, split: str) -> None:
+    def __init__(self, dataset: Dataset, split: str, remember: bool = False) -> None:
+        """`remember` is for a reader that comes back to the same faces: they stay in memory, if all fit."""
         if split not in dataset.splits:
             raise InputError(f"{dataset.location} has no split {split!r}, only {', '.join(dataset.splits)}.")
         self.dataset, self.split = dataset, split
-        self._records = Records(dataset)
-        index = self._records.index
+        self._remember, records = remember, Records(dataset)
+        fits = 4 * dataset.size**2 * dataset.splits[split] <= REMEMBERED_BYTES
+        self._read = cache(records.read) if remember and fits else records.read
+        index = records.index
         chosen = index["split"] == SPLITS.index(split)
         if split == "select":
             for domain in range(len(dataset.domains)):
@@ -43,9 +48,9 @@ class FaceSet:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def __reduce__(self) -> tuple[type, tuple[Dataset, str]]:
+    def __reduce__(self) -> tuple[type, tuple[Dataset, str, bool]]:
         """Opened anew where it is unpickled, which may be another machine."""
-        return type(self), (self.dataset, self.split)
+        return type(self), (self.dataset, self.split, self._remember)
 
     def take(self, indices: Indices, flips: Sequence[bool] | NDArray[np.bool_] | None = None) -> Faces:
         """These faces, mirrored where `flips` says so. No class has a side, so a mirrored label map stays right."""
@@ -55,14 +60,12 @@ class FaceSet:
         )
         image = np.empty((len(chosen), 3, size, size), np.uint8)
         labels = np.empty((len(chosen), size, size), np.uint8)
-        for n, row in enumerate(self._rows[chosen]):
-            pixels, classes = self._records.read(row)
+        for n, row in enumerate(self._rows[chosen].tolist()):
+            pixels, classes = self._read(row)
             direction = -1 if flips is not None and flips[n] else 1
             image[n], labels[n] = pixels[:, ::direction].transpose(2, 0, 1), classes[:, ::direction]
-        at = torch.from_numpy(chosen)
-        return Faces(
-            torch.from_numpy(image), torch.from_numpy(labels), self.domain[at], self.smile[at], self.identity[at]
-        )
+        facts = (values.numpy()[chosen] for values in (self.domain, self.smile, self.identity))
+        return Faces(*map(torch.from_numpy, (image, labels, *facts)))
 
     def batches(self, n: int) -> Iterator[Faces]:
         """Each face exactly once, in order. The last batch may be smaller."""

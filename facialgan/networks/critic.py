@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from facialgan.config.model import ModelConfig
 from facialgan.networks.blocks import SLOPE, widened
-from facialgan.pretrained import fitting, read_weights
+from facialgan.pretrained import fold_batch_norms, resnet18
 
 PATCHES = 4  # a head gives so many verdicts along each side
 STAGES = ((64, 4), (128, 8), (256, 16))  # the channels and the stride of the ResNet's stages that have a head
@@ -23,19 +22,8 @@ class Features(nn.Module):
     """An image to [itself, the stem's features, those of three stages]. With no `weights` they are random."""
 
     def __init__(self, weights: str | None) -> None:
-        from torchvision.models import resnet18  # a second that editing need not spend
-
         super().__init__()
-        net = resnet18().eval()
-        if weights:
-            state = read_weights(weights, REMEDY)
-            with fitting(weights, "ResNet-18", REMEDY):
-                net.load_state_dict(state)
-        for owner in list(net.modules()):
-            for (name, layer), (norm_name, norm) in pairwise(list(owner.named_children())):
-                if isinstance(norm, nn.BatchNorm2d):
-                    setattr(owner, name, fuse_conv_bn_eval(layer, norm))
-                    setattr(owner, norm_name, nn.Identity())
+        net: Any = fold_batch_norms(resnet18(weights, REMEDY))
         self.stages = nn.ModuleList(
             [nn.Sequential(net.conv1, net.relu), nn.Sequential(net.maxpool, net.layer1), net.layer2, net.layer3]
         )
@@ -75,8 +63,10 @@ class Critic(nn.Module):
             nn.Conv2d(half, 1, SMILE_GRID // 2),
         )
 
-    def forward(self, features: Sequence[Tensor]) -> Verdicts:
-        pixels, _, *stages = (2 * x for x in features)
+    def forward(self, *batches: Sequence[Tensor]) -> Verdicts:
+        """On the features of one or more batches, joined."""
+        images, _, *levels = zip(*batches, strict=True)
+        pixels, *stages = (torch.cat(level).mul_(2) for level in (images, *levels))
         logits = torch.stack([head(x) for head, x in zip(self.heads, [pixels, *stages], strict=True)], 2)
         return Verdicts(logits[:, 0], logits[:, 1:], widened(self.smile(stages[1])).flatten())
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from facialgan.config.model import ModelConfig
 from facialgan.networks.blocks import SLOPE, DownBlock, InstanceNorm, UpBlock, he_initialise
-from facialgan.tensors import FACE
+from facialgan.tensors import FACE, edited_shapes
 
 BOTTLENECK = 8  # pixels
 BOTTLENECK_BLOCKS = 2
@@ -46,7 +46,7 @@ class Generator(nn.Module):
         """`source` and `target` are the masks before and after the edit; `edited` is (N, 3) bool, one flag per part."""
         flags = edited[:, :, None, None].to(source.dtype)
         parts = target[:, :FACE]
-        erased = (torch.maximum(source[:, :FACE], parts) * flags).amax(1, keepdim=True)
+        erased = edited_shapes(source, target, edited).amax(1, keepdim=True)
         x = torch.cat([image * (1 - erased), parts if self.mask_per_part else parts.amax(1, keepdim=True)], 1)
         x = self.from_rgb(x.contiguous(memory_format=torch.channels_last))
         details = []

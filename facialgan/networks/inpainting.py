@@ -11,7 +11,7 @@ from facialgan.labels import MOUTH, PARTS
 from facialgan.masks import SMILE_BEND
 from facialgan.networks.blocks import SLOPE, AdaIN, HalvingConv, UpBlock, he_initialise, select_domain, widened
 from facialgan.networks.generator import BOTTLENECK, Content
-from facialgan.tensors import FACE, grown
+from facialgan.tensors import FACE, edited_shapes, grown
 
 SLOW = 0.01  # the domains' codes are stored large, so that they learn slowly: reconstruction would merge them
 LAYOUT = 4  # pixels: the side of the map in which a style says where things go
@@ -116,10 +116,9 @@ def _on_sphere(style: Tensor) -> Tensor:
 
 def _hole(source: Tensor, target: Tensor, edited: Tensor) -> Tensor:
     """(N, 1, H, W): around the old and the new shape of each edited part, sparing the other parts."""
-    flags = edited[:, :, None, None].to(source.dtype)
-    shapes = torch.maximum(source[:, :FACE], target[:, :FACE]) * flags
+    shapes = edited_shapes(source, target, edited)
     around = grown(shapes.amax(1, keepdim=True), MARGIN), grown(shapes[:, MOUTH_CHANNEL, None], MOUTH_MARGIN)
-    return torch.maximum(*around) * (1 - (source[:, :FACE] * (1 - flags)).amax(1, keepdim=True))
+    return torch.maximum(*around) * (1 - (source[:, :FACE] * ~edited[:, :, None, None]).amax(1, keepdim=True))
 
 
 def _smile(source: Tensor, target: Tensor) -> Tensor:

@@ -18,20 +18,18 @@ from facialgan.training.inpainting import InpaintingObjective
 from facialgan.training.published import PublishedObjective
 from facialgan.training.updates import AVERAGED, Updates
 
-RAMP_STEPS, ANNEAL_SHARE, LAST_RATE = 20, 0.4, 0.05
-
 
 class GanState:
     """The four networks, their optimisers, and the moving average that becomes the model."""
 
     def __init__(self, config: Config, domains: Sequence[str], segmenter: Segmenter, compute: Compute) -> None:
         self.recipe, self.compute = config.training, compute
-        self.published = config.model.architecture == PUBLISHED
+        published = config.model.architecture == PUBLISHED
         compute.prepare_for_training()
         torch.manual_seed(config.seed)
         live = compute.place(Bundle(config.model, domains))
         self.networks: dict[str, nn.Module] = {name: live.get_submodule(name) for name in AVERAGED}
-        discriminator = (Discriminator if self.published else Critic)(config.model, len(domains))
+        discriminator = (Discriminator if published else Critic)(config.model, len(domains))
         self.networks["discriminator"] = compute.place(discriminator)
         self.optimisers = {name: self._adam(name) for name in self.networks}
         self.replicas = Replicas(self.networks)
@@ -42,7 +40,7 @@ class GanState:
         parts: dict[str, Any] = {**self.networks, "recipe": self.recipe}
         parts["segmenter"] = copy.copy(segmenter)  # its own view, so that the average's is never compiled
         self.objective: PublishedObjective | InpaintingObjective
-        if self.published:
+        if published:
             self.objective = PublishedObjective(**parts)
         else:
             features = compute.place(Features(self.recipe.features))
@@ -62,10 +60,8 @@ def step(
     state: GanState, batch: Batch | InpaintingBatch, index: int, progress: float, warming_up: bool = False
 ) -> dict[str, Tensor]:
     """The discriminator's updates, then the generator's, then the average. While `warming_up`, only the first."""
-    if not state.published:
-        factor = min(1, (1 + index) / RAMP_STEPS, LAST_RATE + (1 - progress) / ANNEAL_SHARE)
-        for optimiser in state.optimisers.values():
-            optimiser.param_groups[0]["lr"] = factor * optimiser.defaults["lr"]
+    for optimiser in state.optimisers.values():
+        optimiser.param_groups[0]["lr"] = state.objective.pace(index, progress) * optimiser.defaults["lr"]
     pieces: Sequence[Any] = batch.split(state.recipe.accumulate)
     updates = Updates(pieces, state.optimisers, state.replicas, state.compute)
     state.objective.iterate(updates, progress, warming_up)

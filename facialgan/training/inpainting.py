@@ -21,11 +21,12 @@ from facialgan.networks import (
     Segmenter,
 )
 from facialgan.networks.blocks import select_domain
-from facialgan.tensors import FACE, grown
+from facialgan.tensors import FACE, edited_shapes, grown
 from facialgan.training.augmentation import augmented, shifted
 from facialgan.training.batches import InpaintingBatch
 from facialgan.training.updates import AVERAGED, Updates, frozen
 
+RAMP_STEPS, ANNEAL_SHARE, LAST_RATE = 20, 0.4, 0.05
 PART_MARGIN = 1 / 32  # of the frame
 PART_WEIGHT = 5.0  # an erased part is a fiftieth of the picture, and most of what an edit is judged by
 
@@ -53,6 +54,12 @@ class InpaintingObjective:
         for network in (self.generator, self.discriminator, self.features, self.segmenter):
             network.compile(dynamic=False)
 
+    def provenance(self) -> dict[str, str | None]:
+        return {"loss_features": self.recipe.features}
+
+    def pace(self, index: int, progress: float) -> float:
+        return min(1, (1 + index) / RAMP_STEPS, LAST_RATE + (1 - progress) / ANNEAL_SHARE)
+
     def iterate(self, updates: Updates[InpaintingBatch], progress: float, warming_up: bool) -> None:
         """One pass through G and the frozen features serves both updates."""
         shared = updates.share(self.paint)
@@ -70,17 +77,17 @@ class InpaintingObjective:
         readings = self.style_encoder.readings(batch.style_image)
         style = select_domain(readings, batch.domain[:, 1])
         # E learns from reconstruction alone, and F from E. The critic would lure both to styles that no face has.
-        read = select_domain(readings, batch.target_domain)
-        guide = torch.where(batch.latent_guided[:, None], self.mapping_network(batch.latent, batch.target_domain), read)
+        with torch.no_grad():
+            drawn = self.mapping_network(batch.latent, batch.target_domain)
+            guide = torch.where(batch.latent_guided[:, None], drawn, select_domain(readings, batch.target_domain))
         image, draws = _both(batch.image), batch.augmentation.repeat(2, 1)
         masks = _both(batch.source), _both(batch.target), _both(batch.edited)
-        fake = self.generator(image, torch.cat([guide.detach(), style]), *masks)
+        fake = self.generator(image, torch.cat([guide, style]), *masks)
         real_features = self.features(augmented(image, draws))
         return Painted(fake, self.features(augmented(fake, draws)), real_features, style)
 
     def discriminator_terms(self, batch: InpaintingBatch, painted: Painted) -> dict[str, Tensor]:
-        pairs = zip(painted.real_features, painted.fake_features, strict=True)
-        real, domain, smile = self.discriminator([torch.cat([a, b.detach()]) for a, b in pairs])
+        real, domain, smile = self.discriminator(painted.real_features, [x.detach() for x in painted.fake_features])
         own = _both(batch.domain)
         on_real, on_fake = (real + select_domain(domain, torch.cat([own, _painted_domains(batch)]))).chunk(2)
         return {
@@ -100,7 +107,7 @@ class InpaintingObjective:
         parts = grown((batch.target[:, 1, :FACE] * batch.edited[:, 1, :, None, None]).amax(1, True), PART_MARGIN)
         in_parts = (pixels * parts).mean() + losses.mean_within(errors[:2], shifted(parts, batch.augmentation))
         asked = batch.target[:, 0]
-        shapes = torch.maximum(batch.source[:, 0], asked)[:, :FACE] * batch.edited[:, 0, :, None, None]
+        shapes = edited_shapes(batch.source[:, 0], asked, batch.edited[:, 0])
         seen, _ = self.segmenter(painted.fake[:count].contiguous(memory_format=torch.channels_last))
         following = losses.segmentation_loss_within(seen, asked, grown(shapes, PART_MARGIN))
         return {

@@ -38,6 +38,14 @@ class PublishedObjective:
         for network in (self.style_encoder, self.discriminator, self.segmenter):
             network.compile(dynamic=False)
 
+    def provenance(self) -> dict[str, str | None]:
+        """What a model owes to other people's weights."""
+        return {}
+
+    def pace(self, index: int, progress: float) -> float:
+        """The share of the learning rates to use."""
+        return 1.0
+
     def iterate(self, updates: Updates[Batch], progress: float, warming_up: bool) -> None:
         """G does not change before its own first update, so one pass serves that and the discriminator's."""
         shared = updates.share(partial(self.translate, guide=LATENT))
@@ -71,14 +79,16 @@ class PublishedObjective:
         return Translation(content, style, self.generator.render(content, style))
 
     def discriminator_terms(self, batch: Batch, fake: Tensor) -> dict[str, Tensor]:
-        real = batch.image.detach().requires_grad_()
+        real = batch.image.detach().requires_grad_(bool(self.recipe.r1_weight))
         on_real = self.discriminator.forward(real, batch.domain)  # never compiled: R1 differentiates it twice
-        (slope,) = torch.autograd.grad(on_real.sum(), real, create_graph=True)
-        return {
+        terms = {
             "real": losses.looks_real(on_real),
             "fake": losses.looks_real(-self.discriminator(fake, batch.target_domain)),
-            "r1": self.recipe.r1_weight * losses.r1_penalty(slope),
         }
+        if self.recipe.r1_weight:
+            (slope,) = torch.autograd.grad(on_real.sum(), real, create_graph=True)
+            terms["r1"] = self.recipe.r1_weight * losses.r1_penalty(slope)
+        return terms
 
     def generator_terms(self, batch: Batch, guide: str, translation: Translation, progress: float) -> dict[str, Tensor]:
         recipe, (content, style, fake) = self.recipe, translation

@@ -4,7 +4,7 @@ import json
 import logging
 import math
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,14 +16,12 @@ from facialgan.bundle import Bundle
 from facialgan.config import Config
 from facialgan.data.manifest import Dataset
 from facialgan.data.shards import FaceSet
-from facialgan.data.stream import Stream
 from facialgan.device import Compute
 from facialgan.networks import Segmenter
 from facialgan.training import CHECKPOINT, gan
-from facialgan.training.batches import Drawn, draw_batch, send_batch
 from facialgan.training.checkpoint import Checkpoint, CheckpointFolder, capture, restore, under
+from facialgan.training.feed import feed
 from facialgan.training.loop import Position, train
-from facialgan.training.prefetch import Prefetcher
 from facialgan.training.preview import preview
 from facialgan.training.tracking import Tracker
 from facialgan.training.warm_start import warm_start
@@ -85,15 +83,17 @@ class GanRun(Tracker):
     def train(self, probe: Probe | None = None) -> None:
         """Only the leader needs the probe."""
         recipe, state = self.config.training, self.state
-        rank, world = state.replicas.rank, state.replicas.world
-        stream = Stream(FaceSet(self.dataset, "train"), self.config.seed, recipe.batch, rank, world)
-
-        def batch_at(index: int) -> Drawn:
-            return draw_batch(stream.pairing(index), self.config, index, rank * recipe.batch // world)
+        batches = feed(
+            self.dataset,
+            self.config,
+            state.compute.device,
+            self.position.step,
+            state.replicas.rank,
+            state.replicas.world,
+        )
 
         def step(index: int, progress: float) -> Mapping[str, Tensor]:
-            drawn, waited = batches.take(index)
-            batch = send_batch(drawn, state.compute.device)
+            batch, waited = next(batches)
             warming_up = self.needs_warm_up and index < WARM_UP_STEPS and progress < WARM_UP_SHARE
             return gan.step(state, batch, index, progress, warming_up) | {"data_wait_seconds": torch.tensor(waited)}
 
@@ -101,7 +101,7 @@ class GanRun(Tracker):
             self._look(probe)
             self.folder.save(self._checkpoint(), 0)
         saved = self.position.seconds
-        with Prefetcher(batch_at) as batches, ExitStack() as at_end:
+        with closing(batches), ExitStack() as at_end:
             at_end.callback(self.folder.wait)
             for position in train(
                 step,
@@ -135,7 +135,7 @@ class GanRun(Tracker):
             "config": asdict(self.config),
             "data": self.dataset.fingerprint,
             "step": self.history.best_step,
-            **({} if self.state.published else {"loss_features": self.config.training.features}),
+            **self.state.objective.provenance(),
             **provenance,
         }
         model.save(out)
