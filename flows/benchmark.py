@@ -15,6 +15,7 @@ import torch
 
 from facialgan.config.loading import load_config
 from facialgan.errors import FacialGANError
+from facialgan.timing import median_seconds
 from facialgan.training.benchmark import bare_step
 from infra.processes import python_child
 from infra.ray_launcher import available_resources
@@ -42,7 +43,7 @@ def bench_pipeline(data: str, preset: str, overrides: Sequence[str], workers: in
     resources = available_resources(replace(Settings.from_environment(), ray_address=None))
     torch.set_num_threads(resources.cpus_per_worker(workers))
     step, facts = bare_step(config, max(config.training.batch // workers, 1))
-    step()
+    first = median_seconds(step, repeats=1, warmup=0)
 
     options = [f"--data={data}", f"--preset={preset}", f"--workers={workers}", f"--minutes={minutes}", "--json"]
     arguments = ["-c", "from flows.cli import main; main()", "run", *options, *(f"--set={one}" for one in overrides)]
@@ -53,7 +54,7 @@ def bench_pipeline(data: str, preset: str, overrides: Sequence[str], workers: in
         while keeper.poll() is None and not any(Path(home).glob("storage/checkpoints/*/step-*")):
             time.sleep(0.2)  # the first checkpoint starts the run's clock
         end, seconds, stopped = time.monotonic() + 60 * minutes, [], 0.0
-        turn = min(TURN_SECONDS, 6 * minutes)
+        turn = min(max(TURN_SECONDS, 2 * first), 10 * minutes)  # so that the run's first step is over by the first stop
         while keeper.poll() is None and time.monotonic() + 3 * turn + 2 * max(seconds, default=0) < end:
             time.sleep(turn)
             began = time.monotonic()
@@ -67,7 +68,10 @@ def bench_pipeline(data: str, preset: str, overrides: Sequence[str], workers: in
         run = json.loads((Path(json.loads(result)["model"]) / "training.json").read_text())
 
     bare = facts["batch"] / statistics.fmean(seconds)
-    rate = run["steps"] * config.training.batch / (run["seconds"] - stopped)
+    warm_up = (
+        config.training.batch / run["curves"]["gan/images_per_second"][0][1]
+    )  # the first step, as on the bare side
+    rate = (run["steps"] - 1) * config.training.batch / (run["seconds"] - warm_up - stopped)
     waited = statistics.fmean(value for _, value in run["curves"]["gan/data_wait_seconds"][1:])
     return {
         **facts,

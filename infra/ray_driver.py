@@ -94,6 +94,8 @@ def _train(request: Mapping[str, Any], send: Callable[[Event], None]) -> None:
         run_config=RunConfig(
             name=f"facialgan-{uuid.uuid4().hex[:12]}",
             storage_path=f"{request['scratch']}/runs",
+            # The job runs in a thread, whose own heap would give large tensors back to the system at every step.
+            worker_runtime_env={"env_vars": {} if request["use_gpu"] else {"MALLOC_ARENA_MAX": "1"}},
             failure_config=FailureConfig(max_failures=MAX_RESTARTS),
         ),
     )

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Generator
+from itertools import islice
 
 import torch
 from torch.utils import data
@@ -17,6 +18,7 @@ from facialgan.training.batches import Batch, Drawn, InpaintingBatch, draw_batch
 # Processes that work ahead. A thread would take the interpreter from the one that launches a GPU's kernels; and on a
 # CPU, whatever runs beside the step costs it at least as much as waiting does.
 LOADERS = {"cuda": 2, "cpu": 0}
+BURST_PIXELS = 2**19  # without loaders, small batches are drawn several at once: a step leaves the caches cold
 
 
 class _Draws(data.Dataset[Drawn | Exception]):
@@ -44,10 +46,12 @@ def feed(
         pin_memory=device.type == "cuda",
         generator=torch.Generator(),  # or it would draw from the global one
     )
-    began = time.perf_counter()
-    for drawn in loader:
-        if isinstance(drawn, Exception):
-            raise drawn
-        waited = time.perf_counter() - began
-        yield send_batch(drawn, config, device), waited
+    draws, burst = iter(loader), 1 if loaders else max(BURST_PIXELS // (batch // world * dataset.size**2), 1)
+    while True:
         began = time.perf_counter()
+        ready = list(islice(draws, burst))
+        waited = (time.perf_counter() - began) / burst
+        for drawn in ready:
+            if isinstance(drawn, Exception):
+                raise drawn
+            yield send_batch(drawn, config, device), waited
