@@ -10,6 +10,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import nn
+from torch.overrides import TorchFunctionMode
 
 from facialgan.checksums import sha256_of
 from facialgan.config.model import PUBLISHED, ModelConfig
@@ -69,13 +70,22 @@ class Bundle(nn.Module):
             if sha256_of(folder / WEIGHTS) != description["sha256"]:
                 raise ValueError(f"{WEIGHTS} does not match its checksum")
             domains, shape = description["domains"], description["segmenter"]
-            with torch.device("meta"):
+            with torch.random.fork_rng([]), _Uninitialised():
                 segmenter = Segmenter(shape["size"], shape["width"], len(domains)) if shape else None
                 bundle = cls(ModelConfig(**description["model"]), domains, segmenter, description["provenance"])
             bundle.load_state_dict(load_file(folder / WEIGHTS), assign=True)
         except (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
             raise InputError(f"The model in {folder} is damaged: {error}") from error
         return bundle.eval().requires_grad_(False)
+
+
+class _Uninitialised(TorchFunctionMode):
+    """Layers draw no weights. On the meta device they would not either, but it takes a second to import."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func not in (nn.init.kaiming_uniform_, torch.Tensor.normal_):
+            return func(*args, **kwargs or {})
+        return args[0] if args else kwargs["tensor"]
 
 
 def describe(folder: Path) -> dict[str, Any]:

@@ -62,7 +62,7 @@ def fold_batch_norms(network: nn.Module) -> nn.Module:
     """Freeze a torchvision network, with each batch norm folded into the convolution that is listed before it."""
     for owner in list(network.eval().modules()):
         for (name, layer), (norm_name, norm) in pairwise(list(owner.named_children())):
-            if isinstance(norm, nn.BatchNorm2d):
+            if isinstance(layer, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                 setattr(owner, name, nn.utils.fuse_conv_bn_eval(layer, norm))
                 setattr(owner, norm_name, nn.Identity())
     return network.requires_grad_(False)

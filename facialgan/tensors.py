@@ -21,9 +21,7 @@ def to_pixels(image: Tensor) -> Tensor:
 
 def to_channels(labels: Tensor) -> Tensor:
     """Label maps (N, H, W) to float32 masks (N, 4, H, W): eyes, mouth, nose, face."""
-    return (
-        torch.stack([*(labels == label for label in PARTS.values()), labels != BACKGROUND], 1).view(torch.uint8).float()
-    )
+    return torch.stack([*(labels == label for label in PARTS.values()), labels != BACKGROUND], 1).float()
 
 
 def edited_parts(source: Tensor, target: Tensor) -> Tensor:

@@ -25,8 +25,9 @@ TURN_SECONDS = 5
 ONLY_THE_GAN = (
     "training.previews=1",
     "segmenter.steps=2",
+    "evaluation.judges.classifier_start=null",
     *(f"evaluation.judges.{judge}.steps=2" for judge in ("classifier", "segmenter")),
-    *(f"evaluation.metrics.{metric}=false" for metric in ("fid", "fid_tf", "fid_dinov2", "lpips")),
+    *(f"evaluation.metrics.{metric}=false" for metric in ("fid", "fid_tf", "fid_dinov2", "lpips", "identity")),
     *(f"evaluation.{count}=4" for count in ("sources", "edit_sources", "sweep_sources")),
 )
 OURS_ALONE = dict.fromkeys(("FACIALGAN_STORAGE", "PREFECT_API_URL", "MLFLOW_TRACKING_URI", "RAY_ADDRESS"), "")
@@ -53,7 +54,7 @@ def bench_pipeline(data: str, preset: str, overrides: Sequence[str], workers: in
     ):
         while keeper.poll() is None and not any(Path(home).glob("storage/checkpoints/*/step-*")):
             time.sleep(0.2)  # the first checkpoint starts the run's clock
-        end, seconds, stopped = time.monotonic() + 60 * minutes, [], 0.0
+        end, seconds, stopped = time.monotonic() + 60 * minutes, list[float](), 0.0
         turn = min(max(TURN_SECONDS, 2 * first), 10 * minutes)  # so that the run's first step is over by the first stop
         while keeper.poll() is None and time.monotonic() + 3 * turn + 2 * max(seconds, default=0) < end:
             time.sleep(turn)

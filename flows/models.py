@@ -1,7 +1,10 @@
 """From what a user calls a model to a bundle on disk."""
 
+import json
 import logging
+import os
 import re
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
 MODEL, DEMO_MODEL = "facialgan", "facialgan-demo"
 LABELLER = f"models:/{MODEL}@champion"  # of photos without masks, by default; never the demo's model
 REGISTERED = re.compile(r"models:/(?P<name>[^/@]+)(?:@(?P<alias>[^/@]+)|/(?P<number>\d+|latest))")
+SETTLED_SECONDS = 2  # the coarsest clock of a file system
 
 log = logging.getLogger("facialgan")
 
@@ -26,6 +30,33 @@ def resolve_model(model: str | None, settings: Settings, *, with_checkpoint: boo
     if model is not None and not model.startswith(("models:/", "runs:/")):
         raise InputError(f"The model {model} is neither a directory nor an MLflow URI like models:/{MODEL}@champion.")
 
+    # MLflow takes seconds to import, so its last answer stands for as long as the embedded database is unchanged.
+    stamp, memo = _database_stamp(settings), settings.cache / "answers" / fingerprint(model, with_checkpoint)
+    known = json.loads(memo.read_text()) if stamp and memo.exists() else {}
+    if known.get("stamp", "") != stamp or not Path(known["folder"]).exists():
+        folder, demo = _fetch(model, settings, with_checkpoint)
+        known = {"stamp": stamp, "folder": str(folder), "demo": demo}
+        if stamp:
+            memo.parent.mkdir(exist_ok=True)
+            (partial := memo.with_suffix(f".{os.getpid()}")).write_text(json.dumps(known))
+            partial.replace(memo)
+    if known["demo"]:
+        log.warning("Only the demo has run, so this uses its model, which knows drawn faces only.")
+    return Path(known["folder"])
+
+
+def _database_stamp(settings: Settings) -> str | None:
+    """None for a user's server, and for a database so fresh that its next change could leave the same time."""
+    database = settings.embedded_mlflow_database
+    if settings.mlflow_uri or not database.exists() or any(database.parent.glob(f"{database.name}-*")):  # a journal
+        return None
+    facts = database.stat()
+    settled = time.time() - facts.st_mtime > SETTLED_SECONDS
+    return fingerprint(str(database), facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns) if settled else None
+
+
+def _fetch(model: str | None, settings: Settings, with_checkpoint: bool) -> tuple[Path, bool]:
+    """The bundle, and whether it is the demo's for want of a champion."""
     from mlflow import MlflowException
 
     from facialgan.storage import staged
@@ -50,7 +81,7 @@ def resolve_model(model: str | None, settings: Settings, *, with_checkpoint: boo
                     registry.download_checkpoint(version, partial)
     except MlflowException as error:
         raise InputError(f"The model {uri} cannot be fetched: {error.message}") from error
-    return folder
+    return folder, model is None and registry.name == DEMO_MODEL
 
 
 def open_registry(name: str, settings: Settings) -> "Registry":
@@ -64,7 +95,6 @@ def _default(registry: "Registry", settings: Settings) -> tuple["Registry", "Ver
     demo = open_registry(DEMO_MODEL, settings)
     if registry.versions() or not demo.versions():
         return registry, _find(registry, "champion")
-    log.warning("Only the demo has run, so this uses its model, which knows drawn faces only.")
     return demo, demo.holding("champion") or demo.versions()[-1]
 
 

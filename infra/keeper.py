@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 
 import psutil
 
@@ -18,9 +19,13 @@ def keep(command: list[str]) -> int:
     """This process must lead a session: an orphan is no longer anyone's child, but stays in its session."""
     child = subprocess.Popen(command, stdin=subprocess.DEVNULL)
     ended = threading.Event()
-    exited = threading.Thread(target=lambda: (child.wait(), ended.set()))
-    exited.start()
-    threading.Thread(target=lambda: (os.read(0, 1), ended.set()), daemon=True).start()
+
+    def end_after(wait: Callable[..., object], *arguments: int) -> None:
+        wait(*arguments)
+        ended.set()
+
+    (exited := threading.Thread(target=end_after, args=(child.wait,))).start()
+    threading.Thread(target=end_after, args=(os.read, 0, 1), daemon=True).start()
     ended.wait()
     family = psutil.Process().children(recursive=True)  # some may have sessions of their own
     child.terminate()

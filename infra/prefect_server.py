@@ -27,7 +27,7 @@ def poll_slowly() -> None:
             message = await look(self, ignore_subscribe_messages, 0.0)
         return message
 
-    PubSub.get_message = get_message  # type: ignore[method-assign]
+    PubSub.get_message = get_message
 
 
 if __name__ == "__main__":

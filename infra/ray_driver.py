@@ -67,7 +67,7 @@ def _connect(request: Mapping[str, Any]) -> None:
         object_store_memory=OBJECT_STORE_BYTES,
         _temp_dir=request["scratch"],
     )
-    node = ray._private.worker._global_node  # these two only poll, on the cores that train
+    node: Any = ray._private.worker._global_node  # these two only poll, on the cores that train
     node.kill_log_monitor()
     node.kill_monitor()
 
@@ -91,7 +91,7 @@ def _train(request: Mapping[str, Any], send: Callable[[Event], None]) -> None:
         ),
         # Our checkpoints are our own, the same with and without Ray; so Ray's run needs only a name that is new,
         # and a folder for its controller, which runs here. In a bucket, pyarrow would look for AWS.
-        run_config=RunConfig(
+        run_config=RunConfig(  # type: ignore[call-arg]  # mypy sees Train v1
             name=f"facialgan-{uuid.uuid4().hex[:12]}",
             storage_path=f"{request['scratch']}/runs",
             # The job runs in a thread, whose own heap would give large tensors back to the system at every step.

@@ -66,8 +66,9 @@ class _Controller(TrainController):
     worker_group_cls = _Workers
 
     async def _poll_workers(self) -> Any:
-        """With no pause, since the workers take their time to answer."""
-        return self.get_worker_group().poll_status(timeout=5 * SECONDS_PER_POLL)
+        """With no pause, since the leader takes its time to answer."""
+        workers: Any = self.get_worker_group()
+        return workers.poll_status(timeout=5 * SECONDS_PER_POLL)
 
 
 @dataclass

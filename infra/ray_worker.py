@@ -6,6 +6,7 @@ import pkgutil
 import queue
 import socket
 import threading
+from contextlib import suppress
 from typing import Any
 
 import ray.train.torch
@@ -18,7 +19,7 @@ from infra.events import Event, EventLogHandler, EventTracker
 from infra.privacy import NO_TELEMETRY
 from infra.provenance import code_version
 
-SECONDS_PER_POLL = 2.0
+SECONDS_PER_POLL = 3.0  # at most. Between polls, an actor's main thread would wake a hundred times a second
 
 _events: queue.SimpleQueue[Event] = queue.SimpleQueue()
 _ended = threading.Event()
@@ -46,12 +47,16 @@ def work(request: dict[str, Any]) -> None:
         send(["error", str(error)])
     finally:
         _ended.set()
+        send(["ended"])
 
 
 class RayTrainWorker(worker.RayTrainWorker):
     def poll_status(self) -> Any:
-        """With the job's `events`. It waits first: the main thread of an idle actor wakes a hundred times a second."""
-        _ended.wait(SECONDS_PER_POLL)
+        """With the job's `events`. The leader answers when it has one, so none waits here to be lost in a crash."""
+        events = []
+        if ray.train.get_context().get_world_rank() == 0:
+            with suppress(queue.Empty):
+                events.append(_events.get(timeout=0.05 if _ended.is_set() else SECONDS_PER_POLL))
         status: Any = super().poll_status()
-        status.events = [_events.get() for _ in range(_events.qsize())]
+        status.events = events + [_events.get() for _ in range(_events.qsize())]
         return status

@@ -52,8 +52,12 @@ class Settings:
         return (self.home if is_remote(self.storage) else Path(self.storage)) / "locks"
 
     @property
+    def embedded_mlflow_database(self) -> Path:
+        return self.home / "mlflow" / "mlflow.db"
+
+    @property
     def embedded_mlflow_uri(self) -> str:
-        return f"sqlite:///{self.home}/mlflow/mlflow.db"
+        return f"sqlite:///{self.embedded_mlflow_database}"
 
     @property
     def embedded_artifacts(self) -> str:

@@ -1,7 +1,7 @@
 """What a release wrote must open in every later one.
 
-`released/0.1.0.tar.xz` was written by commit 7864f56: shards of drawn faces, a tiny `small` model trained on them for
-two steps with its checkpoint, and that model's output for the first training face with its mouth erased.
+Each archive in `released/` holds shards of drawn faces, a tiny `small` model trained on them for two steps with its
+checkpoint, and that model's output for the first training face with its mouth erased.
 """
 
 import tarfile
@@ -24,11 +24,21 @@ from flows.plan import make_plan
 from infra.settings import Settings
 from tests.tiny import CPU, tiny_config
 
+RELEASES = {  # the commit that wrote it, and its architecture and learning rate
+    "0.1.0": ("7864f56", "published", 1e-4),
+    "0.2.0": ("4f8051f", "inpainting", 1.5e-3),
+}
+
+
+@pytest.fixture(scope="module", params=RELEASES)
+def release(request):
+    return request.param
+
 
 @pytest.fixture(scope="module")
-def old(tmp_path_factory):
+def old(tmp_path_factory, release):
     folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(Path(__file__).parent / "released" / "0.1.0.tar.xz") as archive:
+    with tarfile.open(Path(__file__).parent / "released" / f"{release}.tar.xz") as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)
         archive.extractall(folder)
     return folder
@@ -45,8 +55,9 @@ def test_its_model_is_evaluated_under_its_own_protocol(old):
     assert _config_for(Bundle.load(old / "model").provenance, 32, None, []).evaluation == tiny_config().evaluation
 
 
-def test_its_whole_checkpoint_is_fine_tuned_under_any_preset(old, tmp_path):
+def test_its_whole_checkpoint_is_fine_tuned_under_any_preset(old, release, tmp_path):
     offline = [f"evaluation.metrics.{name}=false" for name in ("fid", "fid_dinov2", "lpips", "identity")]
+    offline += ["training.features=null"] * (release != "0.1.0")
     plan = make_plan(
         Settings(tmp_path, str(tmp_path / "storage")),
         data=str(old / "shards"),
@@ -54,7 +65,7 @@ def test_its_whole_checkpoint_is_fine_tuned_under_any_preset(old, tmp_path):
         overrides=[*offline, "evaluation.judges.classifier_start=null", "training.steps=2"],
         from_model=str(old / "model"),
     )
-    assert (plan.config.model.architecture, plan.config.training.learning_rate) == ("published", 1e-4)
+    assert (plan.config.model.architecture, plan.config.training.learning_rate) == RELEASES[release][1:]
     config = replace(plan.config, training=replace(plan.config.training, previews=1))
     dataset, segmenter = Dataset.open(plan.source), Bundle.load(plan.start).segmenter
     run = GanRun(config, dataset, segmenter, str(tmp_path / "checkpoints"), CPU, Tracker(), plan.start)

@@ -1,5 +1,7 @@
 """The `facialgan` command. Command modules import heavy libraries inside their functions, so that --help is quick."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -14,6 +16,9 @@ from infra.privacy import NO_TELEMETRY
 
 def main() -> None:
     os.environ.update(NO_TELEMETRY)
+    # Importing torch or MLflow makes a million objects that live for good; looking through them takes a second.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     show_messages()
     app = typer.Typer(
         help="Train, evaluate, ship and use FacialGAN.",

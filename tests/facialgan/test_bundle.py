@@ -18,7 +18,8 @@ def saved(tmp_path):
 
 
 def test_a_bundle_loads_as_it_was_saved(saved, tmp_path):
-    loaded = Bundle.load(tmp_path)
+    before, loaded = torch.get_rng_state(), Bundle.load(tmp_path)
+    assert torch.equal(torch.get_rng_state(), before)
     assert (loaded.config, loaded.domains, loaded.provenance) == (saved.config, ("a", "b", "ç"), {"note": "x"})
     torch.testing.assert_close(loaded.state_dict(), saved.state_dict(), rtol=0, atol=0)
 

@@ -4,6 +4,8 @@ They need no fixture of the project's, and nothing but torch and the common scie
 """
 
 from dataclasses import replace
+from itertools import islice
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +15,7 @@ import torch.distributed as dist
 from facialgan.device import Compute
 from facialgan.editing.engine import Engine
 from facialgan.masks import smile
-from facialgan.training import distributed, gan
+from facialgan.training import distributed, feed, gan
 from facialgan.training.batches import make_batch
 from facialgan.training.benchmark import noise_pairing
 from facialgan.training.checkpoint import Checkpoint, capture, restore
@@ -91,6 +93,16 @@ def test_one_rank_of_a_process_group_takes_the_same_steps(preset, tmp_path, monk
         assert ranked.state.replicas.mean([3.0]) == [3.0]
     finally:
         dist.destroy_process_group()
+
+
+def test_loaders_bring_each_batch_to_the_device_after_it_has_begun_to_work(preset, monkeypatch):
+    (run := Run(preset)).step()
+    noise = SimpleNamespace(pairing=lambda step: noise_pairing(4, 32, step))  # writing shards needs more packages
+    monkeypatch.setattr(feed, "FaceSet", lambda *_, **__: None)
+    monkeypatch.setattr(feed, "Stream", lambda *_: noise)
+    monkeypatch.setitem(feed.LOADERS, "cpu", feed.LOADERS["cuda"])
+    for step, (batch, _) in enumerate(islice(feed.feed(None, run.config, HERE.device), 6)):
+        torch.testing.assert_close(vars(batch), vars(make_batch(noise.pairing(step), run.config, step, 0, HERE.device)))
 
 
 def test_a_checkpoint_returns_to_the_device(preset, tmp_path):

@@ -1,5 +1,8 @@
 import json
+import os
+import shutil
 import socket
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -78,6 +81,37 @@ def test_a_bundle_from_elsewhere_is_registered_once(settings, tmp_path, monkeypa
         register_bundle(tmp_path, "imported", as_json=True)
         assert json.loads(capsys.readouterr().out)["version"] == 1
     assert Bundle.load(resolve_model("models:/imported/1", settings)).segmenter is None
+
+
+def test_the_champion_is_found_without_mlflow_until_the_registry_changes(tmp_path, monkeypatch, caplog):
+    settings = Settings(tmp_path, str(tmp_path / "storage"))
+
+    def add(name, domains):
+        Bundle(tiny_config().model, domains).save(tmp_path / domains)
+        registry = open_registry(name, settings)
+        with start_run(registry.client, settings, "run", {}) as run:
+            registry.promote(registry.add(tmp_path / domains, run.id, {}), by="hand")
+        return registry
+
+    def champion():
+        os.utime(settings.embedded_mlflow_database, (0, 0))  # long settled
+        found = resolve_model(None, settings)
+        caplog.clear()
+        with monkeypatch.context() as without:
+            without.setitem(sys.modules, "mlflow", None)
+            assert resolve_model(None, settings) == found
+        return "".join(Bundle.load(found).domains), "Only the demo" in caplog.text
+
+    add("facialgan-demo", "ab")
+    assert champion() == ("ab", True)
+    add("facialgan", "cd")
+    assert champion() == ("cd", False)
+    registry = add("facialgan", "ef")
+    assert champion() == ("ef", False)
+    registry.rollback()
+    assert champion() == ("cd", False)
+    shutil.rmtree(settings.cache / "models")
+    assert champion() == ("cd", False)
 
 
 def test_a_server_that_is_down_is_named_without_its_password(monkeypatch):

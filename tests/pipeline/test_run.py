@@ -1,6 +1,7 @@
 """`facialgan run` with nothing started, against real Prefect, Ray and MLflow."""
 
 import contextlib
+import re
 import signal
 import sqlite3
 from pathlib import Path
@@ -13,11 +14,12 @@ from facialgan.bundle import Bundle, describe
 STEPS = ("--set", "training.steps=200")
 
 
-def ray_workers(command):
-    found = []
+def ray_actors(command):
+    found = {}
     for process in command.family:
-        with contextlib.suppress(psutil.Error):
-            found += [process] * process.cmdline()[0].startswith("ray::RayTrainWorker")
+        with contextlib.suppress(psutil.Error, IndexError):
+            if title := re.match(r"ray::(?!IDLE|DashboardAgent|RuntimeEnvAgent)(\w+)", process.cmdline()[0]):
+                found[process] = title[1]
     return found
 
 
@@ -26,7 +28,8 @@ def first(workspace, drawn_folder):
     """A run on two workers, one of which is killed in mid-training."""
     command = workspace.run(drawn_folder, "--workers", 2, *STEPS)
     command.until(workspace.saved_step)
-    command.until(lambda: ray_workers(command))[-1].kill()
+    command.actors = ray_actors(command)
+    next(process for process, name in command.actors.items() if name == "RayTrainWorker").kill()
     return command, command.json()
 
 
@@ -34,6 +37,11 @@ def test_training_goes_on_after_a_worker_is_killed(first):
     command, result = first
     assert 0 < result["resumed_from"] < result["steps"] == 200
     assert "Training resumes from step" in command.err.read_text()
+    assert "A worker has failed" in command.err.read_text()
+
+
+def test_no_actor_but_the_workers_shares_the_cores(first):
+    assert list(first[0].actors.values()) == ["RayTrainWorker"] * 2
 
 
 def test_the_result_names_the_model_the_report_and_what_was_not_measured(first):
