@@ -73,7 +73,9 @@ def bench_pipeline(data: str, preset: str, overrides: Sequence[str], workers: in
         config.training.batch / run["curves"]["gan/images_per_second"][0][1]
     )  # the first step, as on the bare side
     rate = (run["steps"] - 1) * config.training.batch / (run["seconds"] - warm_up - stopped)
-    waited = statistics.fmean(value for _, value in run["curves"]["gan/data_wait_seconds"][1:])
+    waited = statistics.median(
+        value for _, value in run["curves"]["gan/data_wait_seconds"]
+    )  # a stop can fall in a wait
     return {
         **facts,
         "workers": workers,
