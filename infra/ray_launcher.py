@@ -112,6 +112,7 @@ def launch(
         "name": name,
         "arguments": arguments,
         "code": code_version(),
+        "directory": str(Path.cwd()),
         "max_wait": MAX_WAIT_SECONDS,
         "workers": workers,
         "cpus_per_worker": resources.cpus_per_worker(workers),

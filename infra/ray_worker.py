@@ -29,6 +29,8 @@ def work(request: dict[str, Any]) -> None:
     os.environ.update(NO_TELEMETRY)
     if home := request.get("home"):  # Ray's own HOME is a private one; caches and credentials are in the user's
         os.environ["HOME"] = home
+    with suppress(OSError):  # where a config's relative paths start from; another node may not have it
+        os.chdir(request["directory"])
     torch.set_num_threads(max(request["cpus_per_worker"], 1))
     send, tracker = _events.put, Tracker()
     rank, host = ray.train.get_context().get_world_rank(), socket.gethostname()
