@@ -67,9 +67,10 @@ def _connect(request: Mapping[str, Any]) -> None:
         object_store_memory=OBJECT_STORE_BYTES,
         _temp_dir=request["scratch"],
     )
-    node: Any = ray._private.worker._global_node  # these two only poll, on the cores that train
+    node: Any = ray._private.worker._global_node  # these only poll, on the cores that train
     node.kill_log_monitor()
     node.kill_monitor()
+    node.kill_dashboard(check_alive=False)
 
 
 def _train(request: Mapping[str, Any], send: Callable[[Event], None]) -> None:

@@ -19,7 +19,7 @@ from infra.events import Event, EventLogHandler, EventTracker
 from infra.privacy import NO_TELEMETRY
 from infra.provenance import code_version
 
-SECONDS_PER_POLL = 3.0  # at most. Between polls, an actor's main thread would wake a hundred times a second
+SECONDS_PER_POLL = 5.0  # at most. Between polls, an actor's main thread would wake a hundred times a second
 
 _events: queue.SimpleQueue[Event] = queue.SimpleQueue()
 _ended = threading.Event()

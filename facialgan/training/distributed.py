@@ -35,7 +35,8 @@ class Replicas:
         self._networks = networks
         self._wrappers: dict[str, nn.Module] = {}
         if joined:
-            self._host_group = cast(dist.ProcessGroup, dist.new_group(backend="gloo"))
+            on_host = dist.get_backend() == "gloo"  # each gloo group has a thread that polls
+            self._host_group = cast(dist.ProcessGroup, dist.group.WORLD if on_host else dist.new_group(backend="gloo"))
             self._wrappers = {name: DistributedDataParallel(_Owner(net)) for name, net in networks.items()}
 
     def backward(self, loss: Tensor, names: Iterable[str], share: bool = True) -> None:

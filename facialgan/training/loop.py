@@ -13,7 +13,7 @@ from facialgan.errors import FacialGANError
 from facialgan.training.distributed import Replicas
 from facialgan.training.tracking import Tracker
 
-SECONDS_PER_TICK = 2.0
+SECONDS_PER_TICK = 4.0
 TICKS_PER_LOG = 1000  # a long run logs at most this many points per curve
 
 Step = Callable[[int, float], Mapping[str, Tensor]]  # (step, share of the run done) to named, detached losses
