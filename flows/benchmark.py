@@ -14,9 +14,10 @@ import psutil
 import torch
 
 from facialgan.config.loading import load_config
-from facialgan.errors import FacialGANError
+from facialgan.errors import FacialGANError, InputError
 from facialgan.timing import median_seconds
 from facialgan.training.benchmark import bare_step
+from facialgan.training.run import SUMMARY
 from infra.processes import python_child
 from infra.ray_launcher import available_resources
 from infra.settings import Settings
@@ -40,7 +41,7 @@ def bench_pipeline(data: str, preset: str, overrides: Sequence[str], workers: in
     drifts slows both alike.
     """
     overrides = [*ONLY_THE_GAN, *overrides]
-    config = load_config(preset, overrides=overrides)
+    config = load_config(preset, overrides=overrides, minutes=minutes)
     resources = available_resources(replace(Settings.from_environment(), ray_address=None))
     torch.set_num_threads(resources.cpus_per_worker(workers))
     step, facts = bare_step(config, max(config.training.batch // workers, 1))
@@ -55,7 +56,7 @@ def bench_pipeline(data: str, preset: str, overrides: Sequence[str], workers: in
         while keeper.poll() is None and not any(Path(home).glob("storage/checkpoints/*/step-*")):
             time.sleep(0.2)  # the first checkpoint starts the run's clock
         end, seconds, stopped = time.monotonic() + 60 * minutes, list[float](), 0.0
-        turn = min(max(TURN_SECONDS, 2 * first), 10 * minutes)  # so that the run's first step is over by the first stop
+        turn = max(min(TURN_SECONDS, 10 * minutes), 2 * first)  # the run's first step must be over by the first stop
         while keeper.poll() is None and time.monotonic() + 3 * turn + 2 * max(seconds, default=0) < end:
             time.sleep(turn)
             began = time.monotonic()
@@ -66,16 +67,15 @@ def bench_pipeline(data: str, preset: str, overrides: Sequence[str], workers: in
             stopped += time.monotonic() - began
         if not (result := keeper.stdout and keeper.stdout.read()):
             raise FacialGANError("The run that was to be timed has failed.")
-        run = json.loads((Path(json.loads(result)["model"]) / "training.json").read_text())
+        run = json.loads((Path(json.loads(result)["model"]) / SUMMARY).read_text())
 
+    if not seconds:
+        raise InputError(f"A step takes {first:.1f} s here, too long for {minutes:g} minutes. Raise --minutes.")
+    batch, curves = config.training.batch, run["curves"]
+    warm_up = batch / curves["gan/images_per_second"][0][1]  # the first step, which the bare side leaves out too
+    rate = (run["steps"] - 1) * batch / (run["seconds"] - warm_up - stopped)
     bare = facts["batch"] / statistics.fmean(seconds)
-    warm_up = (
-        config.training.batch / run["curves"]["gan/images_per_second"][0][1]
-    )  # the first step, as on the bare side
-    rate = (run["steps"] - 1) * config.training.batch / (run["seconds"] - warm_up - stopped)
-    waited = statistics.median(
-        value for _, value in run["curves"]["gan/data_wait_seconds"]
-    )  # a stop can fall in a wait
+    waited = statistics.median(value for _, value in curves["gan/data_wait_seconds"])  # a stop can fall in a wait
     return {
         **facts,
         "workers": workers,
@@ -83,7 +83,7 @@ def bench_pipeline(data: str, preset: str, overrides: Sequence[str], workers: in
         "faces_per_second": rate,
         "bare_faces_per_second": bare,
         "ratio": rate / bare,
-        "share_waiting_for_data": waited * rate / config.training.batch,
+        "share_waiting_for_data": waited * rate / batch,
     }
 
 

@@ -129,6 +129,7 @@ def _drive(request: Mapping[str, Any], settings: Settings, tracker: Tracker) -> 
         env = {
             "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
             "RAY_ENABLE_AUTO_CONNECT": "0",  # or a call made while Ray shuts down would start another
+            "RAY_TRAIN_ENABLE_STATE_TRACKING": "0",  # it takes the controller for an actor
             "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # one process fewer to start
         }
         place = {"address": settings.ray_address, "scratch": scratch}

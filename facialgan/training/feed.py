@@ -43,6 +43,7 @@ def feed(
         batch_size=None,
         sampler=range(start, sys.maxsize),
         num_workers=loaders,
+        multiprocessing_context="fork" if loaders else None,  # any other would run a user's script again
         pin_memory=device.type == "cuda",
         generator=torch.Generator(),  # or it would draw from the global one
     )
