@@ -30,9 +30,18 @@ def poll_slowly() -> None:
     PubSub.get_message = get_message
 
 
+class Server(uvicorn.Server):
+    async def main_loop(self) -> None:
+        """Uvicorn's own looks ten times a second whether to stop."""
+        while not await self.on_tick(0):
+            await asyncio.sleep(1)
+
+
 if __name__ == "__main__":
     # The UI's work pool pages would have the server fetch these from GitHub; it falls back on the copy that it ships.
     collections.KNOWN_VIEWS.update(dict.fromkeys(collections.KNOWN_VIEWS, "file:///"))
     poll_slowly()
     host, port = sys.argv[1:]
-    uvicorn.run(create_app(final=True), host=host, port=int(port), log_level="warning", timeout_graceful_shutdown=2)
+    Server(
+        uvicorn.Config(create_app(final=True), host, int(port), log_level="warning", timeout_graceful_shutdown=2)
+    ).run()

@@ -35,7 +35,6 @@ QUIET = {  # a Ray of one node and one job has little to look out for, and looks
     "RAY_gcs_pull_resource_loads_period_milliseconds": "60000",
     "RAY_kill_idle_workers_interval_ms": "10000",
     "RAY_local_fs_monitor_interval_ms": "10000",
-    "RAY_get_check_signal_interval_milliseconds": "1000",
 }
 
 
