@@ -29,7 +29,7 @@ ONLY_THE_GAN = (
     "evaluation.judges.classifier_start=null",
     *(f"evaluation.judges.{judge}.steps=2" for judge in ("classifier", "segmenter")),
     *(f"evaluation.metrics.{metric}=false" for metric in ("fid", "fid_tf", "fid_dinov2", "lpips", "identity")),
-    *(f"evaluation.{count}=4" for count in ("sources", "edit_sources", "sweep_sources")),
+    *(f"evaluation.{count}=4" for count in ("sources", "edit_sources", "sweep_sources", "probe_sources")),
 )
 OURS_ALONE = dict.fromkeys(("FACIALGAN_STORAGE", "PREFECT_API_URL", "MLFLOW_TRACKING_URI", "RAY_ADDRESS"), "")
 

@@ -29,7 +29,7 @@ class Edit:
 
 
 def pick(odds: Sequence[float], random: np.random.Generator) -> int:
-    """An index, in a tenth of the time of `random.choice`."""
+    """An index, as `random.choice` gives it, without its slow checks."""
     return bisect(list(accumulate(odds[:-1])), random.random())
 
 
