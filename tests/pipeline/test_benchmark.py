@@ -14,5 +14,5 @@ def test_the_pipeline_is_timed_against_the_bare_step_and_nothing_is_left(workspa
     assert result["ratio"] == result["faces_per_second"] / result["bare_faces_per_second"] > 0
     assert 0 < result["share_waiting_for_data"] < 1
     assert not (workspace.home / "mlflow").exists()
-    assert command.addresses <= {"127.0.0.2", "::1"}
+    assert command.addresses <= {"127.0.0.1", "::1"}
     command.leaves_nothing()
