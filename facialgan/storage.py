@@ -68,6 +68,15 @@ def fetch(location: str, cache: Path | None = None) -> Path:
 
 
 @contextmanager
+def replacing(file: Path) -> Iterator[Path]:
+    """Where to write a local file, which takes its name only once it is whole."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=file.parent) as folder:
+        yield (partial := Path(folder, file.name))
+        partial.replace(file)
+
+
+@contextmanager
 def staged(location: str) -> Iterator[Path]:
     """A folder to write into. On success it replaces what is at `location`; on failure nothing there changes.
 

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import re
 import time
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from facialgan.checksums import fingerprint
 from facialgan.errors import InputError
+from facialgan.storage import replacing, staged
 from infra.settings import Settings
 
 if TYPE_CHECKING:
@@ -37,9 +37,8 @@ def resolve_model(model: str | None, settings: Settings, *, with_checkpoint: boo
         folder, demo = _fetch(model, settings, with_checkpoint)
         known = {"stamp": stamp, "folder": str(folder), "demo": demo}
         if stamp:
-            memo.parent.mkdir(exist_ok=True)
-            (partial := memo.with_suffix(f".{os.getpid()}")).write_text(json.dumps(known))
-            partial.replace(memo)
+            with replacing(memo) as partial:
+                partial.write_text(json.dumps(known))
     if known["demo"]:
         log.warning("Only the demo has run, so this uses its model, which knows drawn faces only.")
     return Path(known["folder"])
@@ -59,7 +58,6 @@ def _fetch(model: str | None, settings: Settings, with_checkpoint: bool) -> tupl
     """The bundle, and whether it is the demo's for want of a champion."""
     from mlflow import MlflowException
 
-    from facialgan.storage import staged
     from infra.pyfunc import download_bundle
 
     registry, version = open_registry(MODEL, settings), None

@@ -14,6 +14,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from facialgan.errors import FacialGANError
+from facialgan.storage import replacing
 from infra.processes import is_gone, python_child, this_process
 from infra.settings import Settings
 
@@ -79,9 +80,8 @@ class Running:
 
     @classmethod
     def announce(cls, settings: Settings, prefect_url: str | None, mlflow_url: str | None) -> None:
-        partial = settings.home / "services.json.partial"
-        partial.write_text(json.dumps(asdict(cls(prefect_url, mlflow_url, this_process()))))
-        partial.replace(settings.home / "services.json")
+        with replacing(settings.home / "services.json") as partial:
+            partial.write_text(json.dumps(asdict(cls(prefect_url, mlflow_url, this_process()))))
 
 
 def password_file(settings: Settings) -> Path:

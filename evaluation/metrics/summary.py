@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import torch
 import torch.nn.functional as F
@@ -15,6 +14,7 @@ from torch import Tensor
 
 from evaluation.judges.features import FeatureNetwork
 from facialgan.checksums import fingerprint
+from facialgan.storage import replacing
 
 FORMAT_VERSION = 1
 SAMPLE = 2048  # features that are kept whole, for KID
@@ -69,8 +69,6 @@ def remembered(network: FeatureNetwork, batches: Iterator[Tensor], content: obje
         stored = load_file(file)
         return Summary(int(stored.pop("count")), **stored)
     summary = summarise(network, batches)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=file.parent) as folder:
-        save_file(vars(summary) | {"count": torch.tensor(summary.count)}, partial := Path(folder, file.name))
-        partial.replace(file)
+    with replacing(file) as partial:
+        save_file(vars(summary) | {"count": torch.tensor(summary.count)}, partial)
     return summary

@@ -4,7 +4,7 @@ import json
 import logging
 import math
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -101,7 +101,8 @@ class GanRun(Tracker):
             self._look(probe)
             self.folder.save(self._checkpoint(), 0)
         saved = self.position.seconds
-        with closing(batches), ExitStack() as at_end:
+        with ExitStack() as at_end:
+            at_end.callback(batches.close)
             at_end.callback(self.folder.wait)
             for position in train(
                 step,
