@@ -8,7 +8,7 @@ from typing import Any
 
 from PIL import Image, ImageDraw
 
-from data_prep.plan import Plan, Remark
+from data_prep.sources.plan import Plan, Remark
 from data_prep.spool import Sample
 from data_prep.writer import sample_key
 from facialgan import storage

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from data_prep.plan import Plan
 from data_prep.shapes import MISALIGNED
+from data_prep.sources.plan import Plan
 from data_prep.spool import Sample
 from facialgan.config.data import DataConfig
 from facialgan.errors import InputError

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from data_prep.celebamask import part_of
-from data_prep.numbering import renumber
-from data_prep.part_masks import merge_parts
 from data_prep.shapes import Labels, doubts, resize_labels
+from data_prep.sources.celebamask import part_of
+from data_prep.sources.numbering import renumber
+from data_prep.sources.part_masks import merge_parts
 from facialgan.config.model import SIZES
 from facialgan.errors import InputError
 from facialgan.images import read_image, read_labels

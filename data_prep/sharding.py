@@ -11,10 +11,10 @@ from PIL import Image
 
 from data_prep import audit, checks
 from data_prep.decoding import Decoded, decode_face, resize_image
-from data_prep.files import open_source
-from data_prep.layouts import PHOTOS, survey
-from data_prep.plan import Plan, Remark
 from data_prep.shapes import doubts, resize_labels
+from data_prep.sources.files import open_source
+from data_prep.sources.layouts import PHOTOS, survey
+from data_prep.sources.plan import Plan, Remark
 from data_prep.splits import assign_splits
 from data_prep.spool import Sample, spool_face
 from data_prep.workers import Decoder, decode_all
@@ -138,7 +138,7 @@ def _labeller(source: str, model: Model, detector: str | None, size: int, plan: 
         bundle = model() if callable(model) else model
     except FacialGANError as error:
         raise InputError(f"{problem}. {error} {remedy}") from error
-    from data_prep.photos import PhotoLabeller
+    from data_prep.sources.photos import PhotoLabeller
 
     labeller = PhotoLabeller(bundle, detector, size)
     plan.notes.append(labeller.note)

@@ -8,7 +8,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 
-from data_prep.plan import Plan, Remark
+from data_prep.sources.plan import Plan, Remark
 from data_prep.spool import Sample
 from facialgan.data.manifest import SPLITS
 from facialgan.errors import InputError

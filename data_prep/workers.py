@@ -12,7 +12,7 @@ from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
 from data_prep.decoding import Content, Decoded
-from data_prep.plan import Item
+from data_prep.sources.plan import Item
 from data_prep.spool import Sample, spool_face
 from facialgan.errors import FacialGANError, InputError
 

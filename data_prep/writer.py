@@ -7,6 +7,7 @@ import zlib
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ import numpy as np
 from data_prep.spool import Sample
 from facialgan.checksums import fingerprint, sha256_of
 from facialgan.data.manifest import FORMAT_VERSION, INDEX, INDEX_ROW, MANIFEST, SPLITS, UNKNOWN
+from facialgan.labels import FIVE
 
 SHARD_FACES = 1000
 BLOCK = tarfile.BLOCKSIZE
@@ -55,6 +57,7 @@ def write_shards(samples: list[Sample], folder: Path, size: int, masks: str, wor
         "identities": len(people),
         "smiles": bool((index["smile"] != UNKNOWN).any()),
         "masks": masks,
+        "scheme": asdict(FIVE),
         "shards": shards,
         "index_sha256": sha256_of(folder / INDEX),
     }

@@ -7,7 +7,7 @@ from prefect import get_client
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Crashed
 
-from infra.mlflow_run import close_abandoned_runs, connect
+from infra.mlflow.run import close_abandoned_runs, connect
 from infra.settings import Settings
 
 

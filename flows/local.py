@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from facialgan.errors import FacialGANError, InputError
 from flows.cli.output import notice
 from infra.processes import python_child
-from infra.services import (
+from infra.services.servers import (
     Running,
     Server,
     mlflow_server,
@@ -60,7 +60,7 @@ def serve(
         from flows import deployments
         from flows.abandoned import close_abandoned
         from flows.pipeline import RETURN_TO
-        from infra.mlflow_run import connect
+        from infra.mlflow.run import connect
 
         deployments.check_cron(cron)
         connect(settings)  # makes the database before the server would

@@ -13,7 +13,7 @@ from facialgan.storage import replacing, staged
 from infra.settings import Settings
 
 if TYPE_CHECKING:
-    from infra.registry import Registry, Version
+    from infra.mlflow.registry import Registry, Version
 
 MODEL, DEMO_MODEL = "facialgan", "facialgan-demo"
 LABELLER = f"models:/{MODEL}@champion"  # of photos without masks, by default; never the demo's model
@@ -58,7 +58,7 @@ def _fetch(model: str | None, settings: Settings, with_checkpoint: bool) -> tupl
     """The bundle, and whether it is the demo's for want of a champion."""
     from mlflow import MlflowException
 
-    from infra.pyfunc import download_bundle
+    from infra.mlflow.pyfunc import download_bundle
 
     registry, version = open_registry(MODEL, settings), None
     if model is None:
@@ -83,8 +83,8 @@ def _fetch(model: str | None, settings: Settings, with_checkpoint: bool) -> tupl
 
 
 def open_registry(name: str, settings: Settings) -> "Registry":
-    from infra.mlflow_run import connect
-    from infra.registry import Registry
+    from infra.mlflow.registry import Registry
+    from infra.mlflow.run import connect
 
     return Registry(connect(settings), name, settings)
 

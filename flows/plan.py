@@ -17,7 +17,7 @@ from facialgan.storage import file_system
 from flows import stages
 from flows.models import open_registry, resolve_model
 from flows.sources import locate
-from infra.ray_launcher import Resources, available_resources
+from infra.ray.launcher import Resources, available_resources
 from infra.settings import Settings
 
 MIN_GOOD_BATCH = 8

@@ -12,7 +12,7 @@ from facialgan.errors import InputError
 from facialgan.training.tracking import Tracker
 from flows import stages
 from flows.models import open_registry, resolve_model
-from infra.registry import CHAMPION
+from infra.mlflow.registry import CHAMPION
 from infra.settings import Settings
 
 

@@ -15,8 +15,8 @@ from prefect.artifacts import create_image_artifact, create_progress_artifact, u
 
 from facialgan.errors import FacialGANError
 from facialgan.progress import TerminalTracker
-from infra.mlflow_run import MlflowRun
-from infra.outbox import Outbox
+from infra.mlflow.run import MlflowRun
+from infra.services.outbox import Outbox
 
 SECONDS_BETWEEN_UPDATES = 20  # `--watch` prints each one
 THUMBNAIL = (1100, 1100)

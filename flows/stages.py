@@ -24,7 +24,7 @@ from flows.cache import CHECKSUMS, cached, locked, publishing
 from flows.jobs import Job
 from flows.models import LABELLER, resolve_model
 from infra.provenance import code_version, release
-from infra.ray_launcher import available_resources, launch
+from infra.ray.launcher import available_resources, launch
 from infra.settings import Settings
 
 DRAWN_FACES = 1500

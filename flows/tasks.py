@@ -19,7 +19,7 @@ from flows import promotion, stages
 from flows.abandoned import close_abandoned
 from flows.plan import Plan
 from flows.reporting import RunTracker, summary
-from infra.mlflow_run import MlflowRun, connect, start_run
+from infra.mlflow.run import MlflowRun, connect, start_run
 from infra.provenance import code_version
 from infra.settings import Settings
 

@@ -20,7 +20,7 @@ ABSENT = [
 
 
 def test_the_gpu_check_imports_only_common_packages():
-    modules = "tests.gpu.test_device, facialgan.training.run, facialgan.editing.benchmark"
+    modules = "tests.gpu.test_device, facialgan.training.run, flows.bench.edit"
     code = f"import sys; sys.modules.update(dict.fromkeys({ABSENT})); import {modules}"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 

@@ -1,7 +1,7 @@
 """A shard set's description, `manifest.json`, and the layout of its index."""
 
 import json
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,9 @@ import numpy as np
 
 from facialgan import storage
 from facialgan.errors import InputError
+from facialgan.labels import FIVE, Scheme
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 has no `scheme`
 MANIFEST, INDEX = "manifest.json", "index.npy"
 SPLITS = ("train", "select", "val", "test")
 UNKNOWN = -1
@@ -37,9 +38,12 @@ class Dataset:
     identities: int = 0  # how many people are named
     smiles: bool = False  # whether any face has a smile label
     masks: str = "given"  # or "model-labelled"
+    scheme: Scheme = FIVE
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "domains", tuple(self.domains))  # JSON gives a list
+        if isinstance(self.scheme, dict):
+            object.__setattr__(self, "scheme", Scheme.read(self.scheme))
 
     @classmethod
     def open(cls, location: str | Path) -> "Dataset":
@@ -56,6 +60,8 @@ def read_manifest(location: str) -> dict[str, Any]:
         raise InputError(f"{location} is not a shard directory: it has no readable {MANIFEST}.") from error
     if newer:
         raise InputError(f"The shards in {location} were written by a newer FacialGAN. Upgrade to open them.")
+    if manifest["format_version"] == 1:
+        manifest["scheme"] = asdict(FIVE)
     if missing := {"shards", "index_sha256", *(item.name for item in fields(Dataset))} - {"location", *manifest}:
         raise InputError(f"{location}/{MANIFEST} is damaged: it lacks {', '.join(sorted(missing))}.")
     return manifest

@@ -25,12 +25,13 @@ class FaceSet:
     Where a set is so small that `select` has under LEAST_SELECT faces of a domain, training faces make up the number.
     """
 
-    def __init__(self, dataset: Dataset, split: str, remember: bool = False) -> None:
-        """`remember` is for a reader that comes back to the same faces: they stay in memory, if all fit."""
+    def __init__(self, dataset: Dataset, split: str, remember: bool = False, merged: bool = True) -> None:
+        """`remember` keeps the faces in memory, if all fit. Unless `merged`, labels tell all of the data's parts."""
         if split not in dataset.splits:
             raise InputError(f"{dataset.location} has no split {split!r}, only {', '.join(dataset.splits)}.")
         self.dataset, self.split = dataset, split
-        self._remember, records = remember, Records(dataset)
+        self.scheme = dataset.scheme.merged if merged else dataset.scheme
+        self._options, records = (remember, merged), Records(dataset)
         fits = 4 * dataset.size**2 * dataset.splits[split] <= REMEMBERED_BYTES
         self._read = cache(records.read) if remember and fits else records.read
         index = records.index
@@ -48,16 +49,14 @@ class FaceSet:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def __reduce__(self) -> tuple[type, tuple[Dataset, str, bool]]:
+    def __reduce__(self) -> tuple[type, tuple[Dataset, str, bool, bool]]:
         """Opened anew where it is unpickled, which may be another machine."""
-        return type(self), (self.dataset, self.split, self._remember)
+        return type(self), (self.dataset, self.split, *self._options)
 
     def take(self, indices: Indices, flips: Sequence[bool] | NDArray[np.bool_] | None = None) -> Faces:
-        """These faces, mirrored where `flips` says so. No class has a side, so a mirrored label map stays right."""
-        chosen, size = (
-            np.array(indices.tolist() if isinstance(indices, Tensor) else indices, np.int64),
-            self.dataset.size,
-        )
+        """These faces, mirrored where `flips` says so."""
+        chosen = np.array(indices.tolist() if isinstance(indices, Tensor) else indices, np.int64)
+        size = self.dataset.size
         image = np.empty((len(chosen), 3, size, size), np.uint8)
         labels = np.empty((len(chosen), size, size), np.uint8)
         for n, row in enumerate(self._rows[chosen].tolist()):
@@ -65,7 +64,7 @@ class FaceSet:
             direction = -1 if flips is not None and flips[n] else 1
             image[n], labels[n] = pixels[:, ::direction].transpose(2, 0, 1), classes[:, ::direction]
         facts = (values.numpy()[chosen] for values in (self.domain, self.smile, self.identity))
-        return Faces(*map(torch.from_numpy, (image, labels, *facts)))
+        return Faces(*map(torch.from_numpy, (image, self.scheme.group(labels), *facts)))
 
     def batches(self, n: int) -> Iterator[Faces]:
         """Each face exactly once, in order. The last batch may be smaller."""

@@ -10,7 +10,7 @@ from facialgan.config.model import PUBLISHED
 from facialgan.device import Compute
 from facialgan.errors import InputError
 from facialgan.networks import Discriminator, Features, Generator, InpaintingGenerator, Segmenter
-from facialgan.timing import median_seconds
+from flows.bench.timing import median_seconds
 
 SLOW_ON_A_CPU = 256  # pixels
 DAY = 86400

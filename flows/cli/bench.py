@@ -17,7 +17,7 @@ def train(
 ) -> None:
     """Time one GAN iteration."""
     from facialgan.config.loading import load_config
-    from facialgan.training.benchmark import bench_train
+    from flows.bench.train import bench_train
 
     emit(bench_train(load_config(preset, overrides=overrides or ()), batch, repeats), as_json)
 
@@ -31,7 +31,7 @@ def pipeline(
     as_json: JsonOption = False,
 ) -> None:
     """Time training through Prefect, Ray, MLflow and shards, against the bare step."""
-    from flows.benchmark import bench_pipeline
+    from flows.bench.pipeline import bench_pipeline
 
     emit(bench_pipeline(data, preset, overrides or (), workers, minutes), as_json)
 

@@ -67,8 +67,8 @@ def bench_shard(
     as_json: JsonOption = False,
 ) -> None:
     """Time sharding, per face, against plainly opening, merging, resizing and saving each as PNG."""
-    from data_prep import benchmark
     from facialgan.cores import available_cores
+    from flows.bench import data as benchmark
 
     emit(benchmark.bench_shard(data, _size(preset, size), faces, workers or available_cores()), as_json)
 
@@ -81,7 +81,7 @@ def bench_load(
     as_json: JsonOption = False,
 ) -> None:
     """Time the training stream on one core, per batch."""
-    from data_prep import benchmark
+    from flows.bench import data as benchmark
 
     emit(benchmark.bench_load(data, _size(preset, size), batch), as_json)
 

@@ -178,10 +178,10 @@ def bench_edit(
     from facialgan import FaceEditor
     from facialgan.config.presets import preset_config
     from facialgan.device import Compute
-    from facialgan.editing.benchmark import time_networks, untrained
-    from facialgan.editor.benchmark import time_previews, time_screen
     from facialgan.editor.studio import Studio
-    from facialgan.timing import peak_memory_mb
+    from flows.bench.edit import time_networks, untrained
+    from flows.bench.editor import time_previews, time_screen
+    from flows.bench.timing import peak_memory_mb
 
     config, compute = preset_config(preset).model, Compute.choose(precision)
     face_editor = FaceEditor(untrained(config), compute=compute)

@@ -60,9 +60,9 @@ def bench_evaluate(
 
     from data_prep import prepare
     from data_prep.drawn import write_drawn_faces
-    from evaluation.benchmark import benchmark
     from facialgan.bundle import Bundle
     from facialgan.config.loading import load_config
+    from flows.bench.evaluate import benchmark
 
     config = load_config(preset, overrides=[*(overrides or []), *([f"evaluation.batch={batch}"] if batch else [])])
     with TemporaryDirectory(prefix="facialgan-") as work:

@@ -30,7 +30,7 @@ def list_versions(name: NameOption = MODEL, as_json: JsonOption = False) -> None
 def register_bundle(bundle: Path, name: NameOption = MODEL, as_json: JsonOption = False) -> None:
     """Register a bundle directory, such as an imported one, as the challenger. No gate judges it."""
     from facialgan.bundle import Bundle, describe
-    from infra.mlflow_run import start_run
+    from infra.mlflow.run import start_run
 
     Bundle.load(bundle)
     settings, weights = Settings.from_environment(), describe(bundle)["sha256"]

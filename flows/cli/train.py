@@ -73,7 +73,7 @@ def up(
 
 def env(as_json: JsonOption = False) -> None:
     """Print shell exports that point the stock prefect and mlflow commands at our services."""
-    from infra.services import Running, prefect_client_environment
+    from infra.services.servers import Running, prefect_client_environment
 
     settings = Settings.from_environment()
     running = Running.find(settings)

@@ -11,10 +11,10 @@ from PIL import Image
 
 from data_prep.drawn import draw_face
 from facialgan import FaceEditor
-from facialgan.editor.browser import NoBrowser, chromium, drag, settle
 from facialgan.editor.server import serving
 from facialgan.editor.studio import Studio
 from facialgan.labels import MOUTH
+from flows.bench.browser import NoBrowser, chromium, drag, settle
 from tests.tiny_model import tiny_model
 
 CHIN = [(0.4, 0.9), (0.5, 0.92), (0.6, 0.9)]

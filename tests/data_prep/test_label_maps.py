@@ -9,8 +9,8 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image
 
 from data_prep.drawn import draw_face
-from data_prep.part_masks import merge_parts, read_band
 from data_prep.shapes import MISALIGNED, doubts, resize_labels
+from data_prep.sources.part_masks import merge_parts, read_band
 from facialgan.errors import InputError
 from facialgan.labels import EYES, MOUTH, NOSE, PARTS, SKIN
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from data_prep.matching import AMBIGUOUS, match
-from data_prep.tables import Table, boolean
+from data_prep.sources.matching import AMBIGUOUS, match
+from data_prep.sources.tables import Table, boolean
 from facialgan.errors import InputError
 
 

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
-from evaluation import benchmark
 from facialgan.bundle import Bundle
+from flows.bench import evaluate as benchmark
 
 
 def test_the_plain_way_and_ours_give_the_same_table(hub, bundle, dataset, config, tmp_path, monkeypatch):

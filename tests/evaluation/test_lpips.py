@@ -5,11 +5,11 @@ import pytest
 import torch
 
 from data_prep.drawn import draw_face
-from evaluation.benchmark import stock_lpips
 from evaluation.metrics.lpips import Lpips, trunk_weights
 from evaluation.pictures import stacked
 from facialgan.config.evaluation import PAPER, Weights
 from facialgan.device import Compute
+from flows.bench.evaluate import stock_lpips
 
 
 @pytest.mark.parametrize("net", ["alex", "vgg"])

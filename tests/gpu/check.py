@@ -12,7 +12,7 @@ import torch
 
 SECONDS = 460  # for all of it
 PYTEST = "-m pytest tests/gpu -q --noconftest -p no:cacheprovider -m"
-OURS, BASELINE = "-m facialgan.training.benchmark", "tests/reference/baseline.py"
+OURS, BASELINE = "-m flows.bench.train", "tests/reference/baseline.py"
 
 # The quick ones first: compiling takes what time is left.
 JOBS = {
@@ -21,7 +21,7 @@ JOBS = {
     "paper_eager": f"{OURS} paper 8 --repeats 20".split(),
     "full_eager": f"{OURS} full 16 --repeats 20".split(),
     "baseline_edit": f"{BASELINE} infer --batch 1 --warmup 3 --repeats 20".split(),
-    "paper_edit": ["-m", "facialgan.editing.benchmark"],
+    "paper_edit": ["-m", "flows.bench.edit"],
     "paper_compiled": f"{OURS} paper 8 --repeats 20 --compile".split(),
     "full_compiled": f"{OURS} full 16 --repeats 20 --compile".split(),
     "compiled_tests": [*PYTEST.split(), "slow"],

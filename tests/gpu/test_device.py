@@ -17,8 +17,8 @@ from facialgan.editing.engine import Engine
 from facialgan.masks import smile
 from facialgan.training import distributed, feed, gan
 from facialgan.training.batches import make_batch
-from facialgan.training.benchmark import noise_pairing
 from facialgan.training.checkpoint import Checkpoint, capture, restore
+from flows.bench.train import noise_pairing
 from tests.tiny import CPU, tiny_config, tiny_segmenter
 
 HERE = Compute.choose("fp32")

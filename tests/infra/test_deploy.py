@@ -1,4 +1,4 @@
-"""What can be checked of the cluster path without a cluster. `python -m infra.deploy.rehearsal` does the rest."""
+"""What can be checked of the cluster path without a cluster. `python -m flows.bench.rehearsal` does the rest."""
 
 import os
 import re
@@ -18,9 +18,9 @@ from facialgan.errors import FacialGANError, InputError
 from facialgan.training.checkpoint import Checkpoint, CheckpointFolder
 from facialgan.training.tracking import Tracker
 from flows import jobs
-from infra import ray_launcher
 from infra.privacy import NO_TELEMETRY
-from infra.ray_launcher import Resources, available_resources, launch
+from infra.ray import launcher as ray_launcher
+from infra.ray.launcher import Resources, available_resources, launch
 from infra.settings import Settings
 from tests.tiny import tiny_config
 
@@ -70,7 +70,7 @@ def test_the_pods_fit_the_kubernetes_schema():
 
 
 def test_the_rehearsal_names_the_programs_that_it_lacks(tmp_path):
-    command = [sys.executable, "-m", "infra.deploy.rehearsal"]
+    command = [sys.executable, "-m", "flows.bench.rehearsal"]
     result = subprocess.run(command, env={"PATH": str(tmp_path)}, capture_output=True, text=True)
     assert result.returncode == 1
     assert "weed (SeaweedFS)" in result.stderr and "postgres (PostgreSQL)" in result.stderr

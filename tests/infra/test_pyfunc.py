@@ -19,7 +19,7 @@ from data_prep.drawn import draw_face
 from facialgan import FaceEditor
 from facialgan.bundle import describe
 from facialgan.editing.output import encode
-from infra.pyfunc import download_bundle, log_bundle
+from infra.mlflow.pyfunc import download_bundle, log_bundle
 from tests.tiny_model import tiny_model
 
 CHAMPION = "models:/facialgan@champion"

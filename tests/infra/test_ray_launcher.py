@@ -5,7 +5,7 @@ import pytest
 
 from facialgan.errors import FacialGANError
 from facialgan.training.tracking import Tracker
-from infra.ray_launcher import Resources, launch
+from infra.ray.launcher import Resources, launch
 from infra.settings import Settings
 
 

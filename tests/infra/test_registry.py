@@ -11,7 +11,7 @@ from facialgan.bundle import Bundle
 from facialgan.errors import FacialGANError, InputError
 from flows.cli.models import register_bundle
 from flows.models import open_registry, resolve_model
-from infra.mlflow_run import connect, start_run
+from infra.mlflow.run import connect, start_run
 from infra.settings import Settings
 from tests.tiny import tiny_config, tiny_segmenter
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from infra.services import mlflow_server, prefect_client_environment, prefect_server
+from infra.services.servers import mlflow_server, prefect_client_environment, prefect_server
 from infra.settings import Settings
 
 pytestmark = pytest.mark.slow

@@ -127,7 +127,7 @@ def test_a_machine_without_a_compiler_trains_uncompiled(tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
     code = (
-        "from tests.tiny import tiny_config; from facialgan.training.benchmark import bench_train; "
+        "from tests.tiny import tiny_config; from flows.bench.train import bench_train; "
         "print(bench_train(tiny_config(compile=True), repeats=1)['compiled'])"
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)

@@ -21,8 +21,8 @@ from ray.train.v2._internal.execution.controller import TrainController
 from ray.train.v2._internal.execution.scaling_policy import FixedScalingPolicy
 from ray.train.v2._internal.execution.worker_group import WorkerGroup
 
-from infra.events import Event
-from infra.ray_worker import SECONDS_PER_POLL, RayTrainWorker
+from infra.ray.events import Event
+from infra.ray.worker import SECONDS_PER_POLL, RayTrainWorker
 
 
 class Trainer(TorchTrainer):

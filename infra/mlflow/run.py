@@ -18,9 +18,9 @@ from PIL.Image import Image
 
 from facialgan.errors import FacialGANError
 from facialgan.training.tracking import Tracker
-from infra.outbox import Outbox
 from infra.processes import is_gone, this_process
-from infra.services import HOST, MLFLOW_PORT, Running
+from infra.services.outbox import Outbox
+from infra.services.servers import HOST, MLFLOW_PORT, Running
 from infra.settings import Settings
 
 EXPERIMENT = "facialgan"

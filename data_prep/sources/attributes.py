@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from data_prep.files import File, path_parts
-from data_prep.matching import AMBIGUOUS, IMAGE_FOLDERS, MASK_FOLDERS, match, own_parts
-from data_prep.plan import Plan
-from data_prep.tables import TABLE_SUFFIXES, Table, boolean, column_name
+from data_prep.sources.files import File, path_parts
+from data_prep.sources.matching import AMBIGUOUS, IMAGE_FOLDERS, MASK_FOLDERS, match, own_parts
+from data_prep.sources.plan import Plan
+from data_prep.sources.tables import TABLE_SUFFIXES, Table, boolean, column_name
 from facialgan.config.data import DataConfig
 from facialgan.data.manifest import UNKNOWN
 from facialgan.errors import InputError

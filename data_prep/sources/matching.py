@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from os.path import commonprefix
 
-from data_prep.files import path_parts
+from data_prep.sources.files import path_parts
 from facialgan.images import SUFFIXES
 
 IMAGE_FOLDERS = frozenset({"image", "images", "img", "imgs", "photos", "celeba-hq-img"})

@@ -7,12 +7,12 @@ from os.path import commonprefix
 
 import numpy as np
 
-from data_prep.attributes import add_attributes
-from data_prep.celebamask import part_of, read_celebamask
-from data_prep.files import File, path_parts
-from data_prep.matching import AMBIGUOUS, MASK_ENDING, MASK_FOLDERS, match, stem
-from data_prep.numbering import settle_numbering
-from data_prep.plan import Item, Plan
+from data_prep.sources.attributes import add_attributes
+from data_prep.sources.celebamask import part_of, read_celebamask
+from data_prep.sources.files import File, path_parts
+from data_prep.sources.matching import AMBIGUOUS, MASK_ENDING, MASK_FOLDERS, match, stem
+from data_prep.sources.numbering import settle_numbering
+from data_prep.sources.plan import Item, Plan
 from facialgan.config.data import DataConfig
 from facialgan.errors import InputError
 from facialgan.images import SUFFIXES, read_labels

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from data_prep.files import File
 from data_prep.shapes import Labels, is_face
+from data_prep.sources.files import File
 from facialgan.errors import InputError
 from facialgan.images import read_labels
 from facialgan.labels import BACKGROUND, EYES, MOUTH, NOSE, SKIN

@@ -17,7 +17,7 @@ from typing import Any
 import ray
 from ray.exceptions import AuthenticationError
 
-from infra.events import Event
+from infra.ray.events import Event
 
 MAX_RESTARTS = 3
 SECONDS_BETWEEN_WARNINGS = 60
@@ -76,8 +76,8 @@ def _connect(request: Mapping[str, Any]) -> None:
 def _train(request: Mapping[str, Any], send: Callable[[Event], None]) -> None:
     from ray.train import FailureConfig, RunConfig, ScalingConfig
 
-    from infra.ray_trainer import Trainer
-    from infra.ray_worker import work
+    from infra.ray.trainer import Trainer
+    from infra.ray.worker import work
 
     queue: SimpleQueue[Event] = SimpleQueue()
     trainer = Trainer(

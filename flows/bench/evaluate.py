@@ -27,7 +27,7 @@ from facialgan.config.evaluation import PAPER, EvaluationConfig
 from facialgan.data.manifest import Dataset
 from facialgan.data.shards import FaceSet
 from facialgan.pretrained import State, read_weights
-from facialgan.timing import median_seconds, peak_memory_mb
+from flows.bench.timing import median_seconds, peak_memory_mb
 
 REAL_PER_SOURCE = 14  # as in CelebA-HQ: 28,000 training faces to 2,000 sources
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from data_prep.files import File
+from data_prep.sources.files import File
 from facialgan.data.manifest import UNKNOWN
 
 

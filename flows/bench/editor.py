@@ -3,10 +3,10 @@
 import itertools
 import statistics
 
-from facialgan.editor.browser import chromium, drag, settle
 from facialgan.editor.server import serving
 from facialgan.editor.studio import State, Studio
-from facialgan.timing import median_seconds
+from flows.bench.browser import chromium, drag, settle
+from flows.bench.timing import median_seconds
 
 
 def time_previews(studio: Studio, repeats: int) -> dict[str, float]:

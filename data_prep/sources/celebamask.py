@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from data_prep.files import File, path_parts
-from data_prep.matching import stem
-from data_prep.numbering import FACE_PARTS
-from data_prep.plan import Item, Plan
-from data_prep.tables import Table
+from data_prep.sources.files import File, path_parts
+from data_prep.sources.matching import stem
+from data_prep.sources.numbering import FACE_PARTS
+from data_prep.sources.plan import Item, Plan
+from data_prep.sources.tables import Table
 from facialgan.errors import InputError
 
 PART_FILE = re.compile(

@@ -17,9 +17,9 @@ from urllib.parse import urlsplit
 from facialgan.cores import available_cores
 from facialgan.errors import FacialGANError, InputError
 from facialgan.training.tracking import Tracker
-from infra.events import replay
 from infra.processes import python_child
 from infra.provenance import code_version
+from infra.ray.events import replay
 from infra.settings import Settings
 
 LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
@@ -137,7 +137,7 @@ def _drive(request: Mapping[str, Any], settings: Settings, tracker: Tracker) -> 
             place |= {"home": str(Path.home())}
         file = Path(scratch, "request.json")
         file.write_text(json.dumps({**request, **place}))
-        with python_child(["-m", "infra.ray_driver", str(file)], log=log, env=env, read_output=True) as driver:
+        with python_child(["-m", "infra.ray.driver", str(file)], log=log, env=env, read_output=True) as driver:
             for line in driver.stdout or ():
                 match event := json.loads(line):
                     case ["result", result]:

@@ -1,4 +1,4 @@
-"""Times the real training step on noise. It needs no service: `python -m facialgan.training.benchmark paper 8`."""
+"""Times the real training step on noise. It needs no service: `python -m flows.bench.train paper 8`."""
 
 import argparse
 import itertools
@@ -16,9 +16,9 @@ from facialgan.data.batch import Faces, Pairing
 from facialgan.device import Compute
 from facialgan.labels import PARTS, SKIN
 from facialgan.networks import Segmenter
-from facialgan.timing import median_seconds, peak_memory_mb
 from facialgan.training import gan
 from facialgan.training.batches import make_batch
+from flows.bench.timing import median_seconds, peak_memory_mb
 
 
 def noise_pairing(count: int, size: int, seed: int = 0) -> Pairing:

@@ -15,9 +15,9 @@ from ray.train.v2._internal.execution.worker_group import worker
 
 from facialgan.errors import FacialGANError
 from facialgan.training.tracking import Tracker
-from infra.events import Event, EventLogHandler, EventTracker
 from infra.privacy import NO_TELEMETRY
 from infra.provenance import code_version
+from infra.ray.events import Event, EventLogHandler, EventTracker
 
 SECONDS_PER_POLL = 5.0  # at most. Between polls, an actor's main thread would wake a hundred times a second
 

@@ -64,7 +64,7 @@ class Registry:
 
     def add(self, bundle: Path, run_id: str, tags: Mapping[str, str]) -> int:
         """Log the folder of a bundle under a run, and register it as the challenger."""
-        from infra.pyfunc import log_bundle
+        from infra.mlflow.pyfunc import log_bundle
 
         source = log_bundle(bundle, run_id)
         if (bundle / CHECKPOINT).exists():  # under the run, so that serving need not download it

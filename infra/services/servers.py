@@ -118,7 +118,7 @@ def prefect_server(settings: Settings, *, for_people: bool) -> Iterator[Server]:
         "PREFECT_UI_STATIC_DIRECTORY": str(home / "ui"),
     }
     env |= {name: value for name, value in CHORES.items() if name not in os.environ}
-    arguments = ["-m", "infra.prefect_server", HOST, str(port)]
+    arguments = ["-m", "infra.services.prefect_server", HOST, str(port)]
     with python_child(arguments, log=log, env=env) as process:
         yield Server("Prefect", f"{origin}/api", "/api/health", process, log)
 

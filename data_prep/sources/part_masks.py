@@ -12,8 +12,8 @@ import numpy as np
 from PIL import Image
 from zlib_ng import zlib_ng  # 20 times as quick as zlib on long runs of one byte
 
-from data_prep.numbering import FACE_PARTS
 from data_prep.shapes import Labels
+from data_prep.sources.numbering import FACE_PARTS
 from facialgan.errors import InputError
 from facialgan.images import read_shape
 

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from data_prep.files import fold
-from data_prep.matching import stem
+from data_prep.sources.files import fold
+from data_prep.sources.matching import stem
 from facialgan.errors import InputError
 
 TABLE_SUFFIXES = ("csv", "tsv", "txt")

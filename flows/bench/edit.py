@@ -11,7 +11,7 @@ from facialgan.editing.changes import Reshape
 from facialgan.editing.engine import Engine
 from facialgan.masks import Labels
 from facialgan.networks import Segmenter
-from facialgan.timing import median_seconds
+from flows.bench.timing import median_seconds
 
 
 def untrained(config: ModelConfig) -> Bundle:
@@ -32,7 +32,7 @@ def time_networks(engine: Engine, labels: Labels, batch: int, repeats: int) -> f
 
 
 if __name__ == "__main__":  # for a host without the command line's packages
-    from facialgan.training.benchmark import noise_pairing
+    from flows.bench.train import noise_pairing
 
     published, boxes = ModelConfig(), noise_pairing(1, ModelConfig.size).source.labels[0].numpy()
     print(json.dumps({"seconds": time_networks(Engine(untrained(published), Compute.choose()), boxes, 1, 20)}))

@@ -1,6 +1,6 @@
 """Runs the deployment on a cluster inside this Linux machine, loses a node in mid-training, and checks the outcome.
 
-`python -m infra.deploy.rehearsal`. Every process that it starts ends with it. The logs are kept if it fails.
+`python -m flows.bench.rehearsal`. Every process that it starts ends with it. The logs are kept if it fails.
 """
 
 import importlib.util
@@ -19,7 +19,7 @@ from pathlib import Path
 
 from facialgan.config.evaluation import OFFLINE
 from facialgan.errors import FacialGANError
-from infra.deploy.hosts import ADDRESSES, Network, run_isolated
+from flows.bench.rehearsal.hosts import ADDRESSES, Network, run_isolated
 from infra.privacy import NO_TELEMETRY
 
 PROGRAMS = {
@@ -51,7 +51,7 @@ def main() -> int:
         return 1
     folder = tempfile.mkdtemp(prefix="fg", dir="/tmp")  # Ray's socket paths must be short
     say(f"Working in {folder}.")
-    if not (status := run_isolated("infra.deploy.rehearsal", folder)):
+    if not (status := run_isolated("flows.bench.rehearsal", folder)):
         shutil.rmtree(folder)
     return status
 
@@ -89,7 +89,7 @@ def environment() -> dict[str, str]:
     return {
         **NO_TELEMETRY,
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
-        "PYTHONPATH": str(Path(__file__).parents[2]),
+        "PYTHONPATH": str(Path(__file__).parents[3]),
         "LANG": "C.UTF-8",
         "PYTHONUNBUFFERED": "1",
         "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
@@ -116,7 +116,7 @@ def start_services(network: Network) -> None:
     weed = f"weed server -dir=s3 -ip=127.0.0.1 -s3 -s3.ip.bind={SERVICES} -s3.port.iceberg=0 -master.telemetry=false"
     network.serve("services", "s3", *weed.split(), "-master.volumeSizeLimitMB=64", "-volume.max=32")
     network.serve(
-        *("services", "prefect", "python", "-m", "infra.prefect_server", SERVICES, "4200"),
+        *("services", "prefect", "python", "-m", "infra.services.prefect_server", SERVICES, "4200"),
         PREFECT_SERVER_API_AUTH_STRING=network.env["PREFECT_API_AUTH_STRING"],
         PREFECT_SERVER_UI_ENABLED="false",
     )
@@ -189,7 +189,7 @@ def check(network: Network, lost: str, saved: int) -> None:
     from mlflow import MlflowClient
 
     from facialgan.bundle import describe
-    from infra.pyfunc import download_bundle
+    from infra.mlflow.pyfunc import download_bundle
 
     client = MlflowClient()
     runs = client.search_runs([experiment.experiment_id for experiment in client.search_experiments()])

@@ -12,7 +12,7 @@ from mlflow.models import Model
 import facialgan
 from facialgan.bundle import DESCRIPTION, WEIGHTS, describe
 from facialgan.errors import InputError
-from infra import pyfunc_model
+from infra.mlflow import served_model
 
 BUNDLE = "artifacts/bundle"  # where MLflow puts it inside the model
 
@@ -42,11 +42,11 @@ def log_bundle(bundle: Path, run_id: str) -> str:
         mlflow.pyfunc.save_model(
             str(folder),
             mlflow_model=Model(logged.artifact_location, run_id, model_uuid=logged.model_id, model_id=logged.model_id),
-            python_model=pyfunc_model.__file__,
+            python_model=served_model.__file__,
             artifacts={"bundle": str(Path(scratch, "bundle"))},
             code_paths=[str(code)],
-            signature=pyfunc_model.SIGNATURE,
-            input_example=pyfunc_model.example(),
+            signature=served_model.SIGNATURE,
+            input_example=served_model.example(),
             pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in REQUIREMENTS],
             metadata={"size": description["model"]["size"], "domains": description["domains"]},
         )

@@ -1,4 +1,4 @@
-"""The Prefect server process: `python -m infra.prefect_server HOST PORT`."""
+"""The Prefect server process: `python -m infra.services.prefect_server HOST PORT`."""
 
 import asyncio
 import sys

@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from data_prep.celebamask import part_of
 from data_prep.decoding import Content
 from data_prep.drawn import draw_face
-from data_prep.files import open_source
-from data_prep.layouts import PHOTOS, survey
-from data_prep.numbering import FACE_PARTS, renumber
 from data_prep.sharding import prepare
+from data_prep.sources.celebamask import part_of
+from data_prep.sources.files import open_source
+from data_prep.sources.layouts import PHOTOS, survey
+from data_prep.sources.numbering import FACE_PARTS, renumber
 from facialgan.config.data import DataConfig
 from facialgan.errors import InputError
-from facialgan.timing import median_seconds, peak_memory_mb
+from flows.bench.timing import median_seconds, peak_memory_mb
 
 DISTINCT = 64  # faces, which are repeated to make up a source of any length
 DRAWN = 12

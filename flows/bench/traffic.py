@@ -1,4 +1,4 @@
-"""Measures the bytes that two ranks send each other per training step: `python -m infra.deploy.traffic full`.
+"""Measures the bytes that two ranks send each other per training step: `python -m flows.bench.traffic full`.
 
 They take real steps on noise, in a network namespace of their own, whose loopback counter sees nothing else.
 """
@@ -18,8 +18,8 @@ from facialgan.device import Compute
 from facialgan.networks import Segmenter
 from facialgan.training import gan
 from facialgan.training.batches import make_batch
-from facialgan.training.benchmark import noise_pairing
-from infra.deploy.hosts import ip, run_isolated
+from flows.bench.rehearsal.hosts import ip, run_isolated
+from flows.bench.train import noise_pairing
 
 RANKS = 2
 
@@ -49,7 +49,7 @@ def measure(rank: int, preset: str, folder: str) -> None:
 
 if __name__ == "__main__":
     if os.getpid() != 1:
-        sys.exit(run_isolated("infra.deploy.traffic", sys.argv[1]))
+        sys.exit(run_isolated("flows.bench.traffic", sys.argv[1]))
     ip("link set lo up")
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as scratch:

@@ -15,11 +15,11 @@ import torch
 
 from facialgan.config.loading import load_config
 from facialgan.errors import FacialGANError, InputError
-from facialgan.timing import median_seconds
-from facialgan.training.benchmark import bare_step
 from facialgan.training.run import SUMMARY
+from flows.bench.timing import median_seconds
+from flows.bench.train import bare_step
 from infra.processes import python_child
-from infra.ray_launcher import available_resources
+from infra.ray.launcher import available_resources
 from infra.settings import Settings
 
 TURN_SECONDS = 5

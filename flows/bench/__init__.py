@@ -1,0 +1,1 @@
+"""Benchmarks, and the rehearsal of a cluster."""

@@ -1,0 +1,1 @@
+"""A cluster on one machine: `python -m flows.bench.rehearsal`."""

@@ -1,1 +1,0 @@
-"""Running on several machines: the image, its manifests, and a rehearsal."""

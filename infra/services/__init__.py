@@ -1,0 +1,1 @@
+"""The embedded servers, and calls to any server."""
