@@ -5,21 +5,18 @@ import torch
 from torch import Tensor
 
 from facialgan import masks
+from facialgan.labels import FIVE, Labels, Scheme
 
 
-def smiling(labels: Tensor) -> Tensor:
-    return _stack([masks.smile(one, masks.SMILE_RANGE[1]) for one in labels.numpy()])
+def scaled(labels: Tensor, part: int, scale: float, scheme: Scheme = FIVE) -> Tensor:
+    return _stack([masks.transform(one, part, scale, scheme=scheme) for one in labels.numpy()])
 
 
-def scaled(labels: Tensor, part: int, scale: float) -> Tensor:
-    return _stack([masks.transform(one, part, scale) for one in labels.numpy()])
-
-
-def borrowed(labels: Tensor, part: int, donors: Tensor) -> Tensor:
+def borrowed(labels: Tensor, part: int, donors: Tensor, scheme: Scheme = FIVE) -> Tensor:
     """With the donors' part. Where either face lacks that part, the map stays as it is."""
     pairs = zip(labels.numpy(), donors.numpy() == part, strict=True)
-    return _stack([masks.redraw(one, part, new) if new.any() and part in one else one for one, new in pairs])
+    return _stack([masks.redraw(one, part, new, scheme) if new.any() and part in one else one for one, new in pairs])
 
 
-def _stack(maps: list[masks.Labels]) -> Tensor:
+def _stack(maps: list[Labels]) -> Tensor:
     return torch.from_numpy(np.stack(maps))

@@ -1,18 +1,17 @@
 """Reading the scores against their baselines, so that one good figure cannot hide a broken model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import nan
 
 from evaluation.scores import Scores
 from evaluation.translation import GUIDES
-from facialgan.labels import PARTS
 
 LEAST_DIVERSITY = 0.1  # of the LPIPS between real faces
 LEAST_ACCURACY, LEAST_IOU = 0.05, 0.02  # the leads over a broken model that count
 TRUSTED_ACCURACY, TRUSTED_IOU = 0.7, 0.3  # what a judge must score on real faces
 
 
-def findings(scores: Scores, lpips_net: str) -> Iterator[str]:
+def findings(scores: Scores, lpips_net: str, parts: Iterable[str]) -> Iterator[str]:
     """A metric that was not measured gives no finding."""
 
     def value(name: str) -> float:
@@ -38,7 +37,7 @@ def findings(scores: Scores, lpips_net: str) -> Iterator[str]:
         own, real = value(f"lpips_{lpips_net}_{guide}"), value(f"real_lpips_{lpips_net}")
         if own < LEAST_DIVERSITY * real:
             yield f"It ignores the {guide} style: its outputs differ by LPIPS {own:.3f}, real faces by {real:.3f}."
-    for part in PARTS:
+    for part in parts:
         if (real := value(f"real_iou_{part}")) < TRUSTED_IOU:
             yield f"The judge of the {part} is too weak to tell: its IoU on real faces is {real:.2f}."
         elif no_better(f"edit_gain_{part}", 0, LEAST_IOU):

@@ -11,7 +11,6 @@ from torch import Tensor
 from evaluation.judges.panel import Pretrained
 from evaluation.metrics.distances import FEWEST, compare, distance_name
 from evaluation.metrics.summary import remembered, summarise
-from evaluation.pictures import stacked
 from evaluation.protocol import VERSION
 from evaluation.report import Report
 from evaluation.scores import Scores
@@ -19,6 +18,7 @@ from facialgan.checksums import fingerprint, sha256_of
 from facialgan.config.evaluation import EvaluationConfig
 from facialgan.errors import InputError
 from facialgan.images import SUFFIXES, read_image
+from facialgan.tensors import stacked
 from facialgan.training.tracking import Tracker
 
 BATCH_PIXELS = 1 << 24  # a batch of large photos is cut short

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from facialgan.config.promotion import PromotionConfig
-from facialgan.labels import PARTS
 
 REALISM = ("kid_latent", "kid_reference")
 
@@ -28,13 +27,14 @@ class Decision:
 
 def decide(challenger: Scores, champion: Scores | None, rules: PromotionConfig, lpips_net: str) -> Decision:
     """Every comparison is written so that a missing or non-finite figure fails it."""
+    parts = challenger.protocol["parts"]
     floors = {
         "domain_accuracy": rules.min_domain_accuracy,
         "identity_accuracy": rules.min_identity_accuracy,
         **{f"lpips_{lpips_net}_{guide}": rules.min_diversity for guide in ("latent", "reference")},
-        **{f"edit_iou_{p}": rules.min_edit_iou_share * _read(challenger.metrics, f"real_iou_{p}") for p in PARTS},
+        **{f"edit_iou_{p}": rules.min_edit_iou_share * _read(challenger.metrics, f"real_iou_{p}") for p in parts},
     }
-    needed = [*floors, *REALISM, *(f"real_iou_{part}" for part in PARTS)]
+    needed = [*floors, *REALISM, *(f"real_iou_{part}" for part in parts)]
     if missing := [name for name in needed if math.isnan(_read(challenger.metrics, name))]:
         return Decision(False, (f"Missing or not finite: {', '.join(missing)}.",))
 

@@ -17,7 +17,6 @@ from evaluation.translation import Advance, Translation
 from facialgan.config.evaluation import EvaluationConfig
 from facialgan.data.manifest import Dataset
 from facialgan.data.shards import FaceSet
-from facialgan.labels import PARTS
 from facialgan.training.tracking import Tracker
 
 WELL_SAMPLED = 2048  # images: below the number of Inception's features, a covariance is singular
@@ -41,6 +40,7 @@ def measure(
 
         return advance
 
+    parts = list(dataset.scheme.merged.editable)
     each = [Scores() for _ in translations]
     table_1 = StyleTransfer(panel, FaceSet(dataset, "train"), config, cache, counting("style", config.sources))
     for scores, translation in zip(each, translations, strict=True):
@@ -55,17 +55,17 @@ def measure(
         advance = counting("masks", config.edit_sources)
         for scores, translation in zip(each, translations, strict=True):
             scores.update(measure_segmentation(translation, panel.judges, advance))
-        curves = sweep(translations, panel.judges, counting("limits", config.sweep_sources, len(PARTS)))
+        curves = sweep(translations, panel.judges, counting("limits", config.sweep_sources, len(parts)))
 
     overall = average(each)
     overall.update(limits_of_control(curves))
-    for group, names in metric_names(config).items():
+    for group, names in metric_names(config, parts).items():
         if reason := panel.absent.get(group) or (not translations and "The data has no validation faces."):
             overall.skip(names, reason)
     return Report(
         **asdict(overall),
         protocol=describe_protocol(dataset, config, panel),
-        findings=list(findings(overall, config.lpips_net)),
+        findings=list(findings(overall, config.lpips_net, parts)),
         notes=list(_notes(translations, each, overall, dataset, config)),
         directions=[
             dict(zip(("source", "target"), one.direction.names, strict=True)) | asdict(scores)

@@ -16,7 +16,7 @@ from facialgan.bundle import Bundle
 from facialgan.config.evaluation import EvaluationConfig
 from facialgan.data.manifest import Dataset
 from facialgan.data.shards import FaceSet
-from facialgan.labels import PARTS
+from facialgan.editing.face_editor import FaceEditor
 
 REAL_FACES = 256  # per domain
 RECOGNISED = 12  # per direction: the embedder may be much the largest network here
@@ -34,12 +34,9 @@ class Probe:
         dataset: Dataset,
         judges: Path,
         config: EvaluationConfig,
-        *,
-        cache: Path | None = None,
         arcface: str | None = None,
         detector: str | None = None,
     ) -> None:
-        """`cache` is not needed: the real features take a moment."""
         metrics = replace(config.metrics, fid=False, fid_tf=False, fid_dinov2=False, lpips=False)
         count = config.probe_sources
         self._config = config = replace(config, metrics=metrics, sources=count, edit_sources=count, outputs=2)
@@ -71,8 +68,9 @@ class Probe:
         """`score` is the distance from real faces, plus the mean shortfall of the edit IoUs, plus 1 if collapsed."""
         require_match(bundle, self._dataset.size, self._dataset.domains)
         found: dict[str, list[float]] = defaultdict(list)
+        editor = FaceEditor(bundle, compute=self._panel.compute)
         for direction in self._directions:
-            for name, value in self._measure(Translation(bundle, direction, self._config)).items():
+            for name, value in self._measure(Translation(editor, direction, self._config)).items():
                 found[name].append(value)
         result = {name: statistics.fmean(values) for name, values in found.items()}
         control = statistics.fmean([value for name, value in result.items() if name.startswith("edit_iou")] or [0])
@@ -84,24 +82,23 @@ class Probe:
         values: dict[str, list[Tensor]] = defaultdict(list)
         textures: list[Tensor] = []
         first: list[Tensor] = []
-        for places, faces in translation.batches(self._config.probe_sources):
-            content = translation.content(faces)
-            styles = [translation.style(guide, places, n) for guide in ("reference", "latent") for n in range(2)]
-            outputs = [translation.render(content, style) for style in styles]
+        for sources in translation.batches(self._config.probe_sources):
+            looks = [translation.looks(guide, sources.places, n) for guide in ("reference", "latent") for n in range(2)]
+            outputs = [translation(sources, some) for some in looks]
             verdicts = [judges.classify(pixels) for pixels in outputs]
             textures.append(torch.stack([verdict.texture / self._scale for verdict in verdicts]))
             values["domain_accuracy"].append(verdicts[0].domain.argmax(1) == direction.target)
             first += list(outputs[0][: max(RECOGNISED - len(first), 0)])
 
-            asked, donors = faces.labels, direction.donors(places)
-            for part in PARTS.values():  # all in one pass
-                asked = borrowed(asked, part, donors)
-            seen = judges.segment(translation(faces, styles[0], asked))
-            for name, part in PARTS.items():
+            asked, donors = sources.faces.labels, direction.donors(sources.places)
+            for part in translation.scheme.editable.values():  # all in one pass
+                asked = borrowed(asked, part, donors, translation.scheme)
+            seen = judges.segment(translation(sources, looks[0], asked))
+            for name, part in translation.scheme.editable.items():
                 values[f"edit_iou_{name}"].append(iou(seen, asked, part)[(asked == part).flatten(1).any(1)])
         if direction.target in self._people:
-            embed, sources = self._people[direction.target]
-            values["identity_similarity"].append((sources * embed(torch.stack(first))).sum(1))
+            embed, people = self._people[direction.target]
+            values["identity_similarity"].append((people * embed(torch.stack(first))).sum(1))
 
         real, texture = self._real[direction.target], torch.cat(textures, 1)
         unit = _mean_distance(real) or 1.0

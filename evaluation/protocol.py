@@ -1,5 +1,6 @@
 """What a set of scores depends on besides the model, and which metrics it should hold."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -9,9 +10,8 @@ from evaluation.translation import GUIDES
 from facialgan.checksums import fingerprint
 from facialgan.config.evaluation import PAPER, EvaluationConfig
 from facialgan.data.manifest import Dataset
-from facialgan.labels import PARTS
 
-VERSION = 1  # of the definitions: raise it with any change that moves a score
+VERSION = 2  # of the definitions: raise it with any change that moves a score
 TABLE_1 = ("sources", "outputs", "fid_outputs", "real_faces")
 PUBLISHED_SIZE = 256
 
@@ -23,6 +23,7 @@ def describe_protocol(dataset: Dataset, config: EvaluationConfig, panel: Panel) 
         "version": VERSION,
         "data": dataset.fingerprint,
         "size": dataset.size,
+        "parts": list(dataset.scheme.merged.editable),
         "split": "val",
         **{name: settings[name] for name in (*TABLE_1, "edit_sources", "sweep_sources", "seed")},
         "precision": panel.compute.precision,
@@ -33,7 +34,7 @@ def describe_protocol(dataset: Dataset, config: EvaluationConfig, panel: Panel) 
 
 def departures(dataset: Dataset, config: EvaluationConfig) -> list[str]:
     """How Table 1 is measured here unlike in the paper."""
-    found = [f"{dataset.size} px, not {PUBLISHED_SIZE}"] * (dataset.size != PUBLISHED_SIZE)
+    found = [] if dataset.size == PUBLISHED_SIZE else [f"{dataset.size} px, not {PUBLISHED_SIZE}"]
     faces = sum(dataset.splits.values())
     if not 29_000 <= faces <= 30_000 or dataset.domains != ("female", "male"):  # the audit may set a few aside
         found.append(f"{faces:,} faces that are not the whole of CelebA-HQ")
@@ -43,7 +44,7 @@ def departures(dataset: Dataset, config: EvaluationConfig) -> list[str]:
     return found
 
 
-def metric_names(config: EvaluationConfig) -> dict[str, list[str]]:
+def metric_names(config: EvaluationConfig, parts: Sequence[str]) -> dict[str, list[str]]:
     """The main metrics of each field of `evaluation.metrics`. Each is either measured or listed with a reason."""
     return {
         **{
@@ -54,5 +55,5 @@ def metric_names(config: EvaluationConfig) -> dict[str, list[str]]:
         "domain": ["domain_accuracy"],
         "smile": ["smile_accuracy"],
         "identity": ["identity_accuracy", "identity_accuracy_smile"],
-        "segmentation": [f"{name}_{part}" for name in ("pixel_accuracy", "edit_iou", "real_iou") for part in PARTS],
+        "segmentation": [f"{name}_{part}" for name in ("pixel_accuracy", "edit_iou", "real_iou") for part in parts],
     }

@@ -1,14 +1,13 @@
-"""What the pipeline calls."""
+"""The evaluation stage."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
-from evaluation.judges.panel import Panel, check_judges
-from evaluation.judges.trained import judges_fingerprint, train_judges
+from evaluation.judges.panel import Panel
 from evaluation.measurement import measure
-from evaluation.probe import Probe
 from evaluation.report import Report
-from evaluation.report.charts import TrainingCurves, draw_charts
+from evaluation.report.charts import draw_charts
 from evaluation.report.figures import draw_figures
 from evaluation.report.page import write_page
 from evaluation.translation import Translation, directions, require_match
@@ -16,9 +15,9 @@ from facialgan.bundle import Bundle, describe
 from facialgan.config.evaluation import EvaluationConfig
 from facialgan.data.manifest import Dataset
 from facialgan.data.shards import FaceSet
+from facialgan.editing.face_editor import FaceEditor
+from facialgan.training import SUMMARY
 from facialgan.training.tracking import Tracker
-
-__all__ = ["Probe", "Report", "check_judges", "evaluate", "judges_fingerprint", "train_judges"]
 
 
 def evaluate(
@@ -32,7 +31,6 @@ def evaluate(
     arcface: str | None = None,
     detector: str | None = None,
     tracker: Tracker | None = None,
-    curves: TrainingCurves | None = None,
 ) -> Report:
     """Score a bundle on the `val` split, and write `report.json`, `report.html` and the figures into `out`.
 
@@ -41,8 +39,8 @@ def evaluate(
     model = Bundle.load(bundle)
     require_match(model, dataset.size, dataset.domains)
     panel = Panel(dataset, judges, config, arcface, detector)
-    panel.compute.place(model)
-    translations = [Translation(model, direction, config) for direction in directions(FaceSet(dataset, "val"), config)]
+    editor = FaceEditor(model, compute=panel.compute)
+    translations = [Translation(editor, direction, config) for direction in directions(FaceSet(dataset, "val"), config)]
     report = measure(translations, dataset, panel, config, cache, tracker or Tracker())
     card = {
         "sha256": describe(bundle)["sha256"],
@@ -52,7 +50,8 @@ def evaluate(
     }
     report = replace(report, model=card)
     out.mkdir(parents=True, exist_ok=True)
-    figures = draw_figures(translations) | draw_charts(report.sweep, curves or {})
+    curves = json.loads((bundle / SUMMARY).read_bytes())["curves"] if (bundle / SUMMARY).exists() else {}
+    figures = draw_figures(translations) | draw_charts(report.sweep, curves)
     write_page(report, figures, dataset, config, panel, out)
     report.save(out)
     return report

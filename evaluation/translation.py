@@ -2,21 +2,23 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from facialgan import masks
 from facialgan.bundle import Bundle
 from facialgan.config.evaluation import EvaluationConfig
 from facialgan.data.batch import Faces
 from facialgan.data.shards import FaceSet
-from facialgan.device import Compute
+from facialgan.editing.analyse import Portrait
+from facialgan.editing.changes import MAX_SEED, Edit, Look, Reshape
+from facialgan.editing.face_editor import FaceEditor
 from facialgan.errors import InputError
-from facialgan.networks.generator import Content
-from facialgan.tensors import edited_parts, to_channels, to_pixels, to_signal
+from facialgan.tensors import stacked
 
 GUIDES = ("latent", "reference")
 
@@ -42,11 +44,6 @@ class Direction:
     @property
     def names(self) -> tuple[str, str]:
         return self.faces.dataset.domains[self.source], self.faces.dataset.domains[self.target]
-
-    def batches(self, count: int | None, batch: int) -> Iterator[tuple[Tensor, Faces]]:
-        """The first `count` sources, with their places."""
-        for places in torch.arange(len(self.sources[:count])).split(batch):
-            yield places, self.faces.take(self.sources[places])
 
     def reference_places(self, places: Tensor, output: int = 0, outputs: int = 1) -> Tensor:
         """A source's references differ from each other, and all references are used equally often."""
@@ -74,57 +71,56 @@ def require_match(bundle: Bundle, size: int, domains: Sequence[str]) -> None:
         )
 
 
+class Sources(NamedTuple):
+    places: Tensor
+    faces: Faces
+    portraits: list[Portrait]
+
+
 class Translation:
-    """A model at work in one direction. It runs where it is, and is left as it was."""
+    """A model at work in one direction, by the edit path that its users get."""
 
-    def __init__(self, bundle: Bundle, direction: Direction, config: EvaluationConfig) -> None:
-        self.bundle, self.direction, self.config = bundle, direction, config
-        self.compute = Compute.choose(config.precision, next(bundle.parameters()).device)
-        self._domain = torch.tensor([bundle.domains.index(direction.names[1])], device=self.compute.device)
+    def __init__(self, editor: FaceEditor, direction: Direction, config: EvaluationConfig) -> None:
+        self.editor, self.direction, self.config = editor, direction, config
+        self.scheme, self._domain = direction.faces.scheme, editor.domains.index(direction.names[1])
 
-    def __call__(self, faces: Faces, style: Tensor, labels: Tensor | None = None) -> Tensor:
-        return self.render(self.content(faces, labels), style)
+    def __call__(
+        self, sources: Sources, looks: Sequence[Look], asked: Tensor | None = None, smile: float = 0
+    ) -> Tensor:
+        """`asked` is the data's label maps with a part changed. As a user would, we paint that on the model's mask."""
+        edits = []
+        for n, (portrait, look) in enumerate(zip(sources.portraits, looks, strict=True)):
+            painted, true = portrait.labels, sources.faces.labels[n].numpy()
+            for part in self.scheme.editable.values() if asked is not None else ():
+                if ((shape := asked[n].numpy() == part) != (true == part)).any():  # type: ignore[index]
+                    painted = masks.redraw(painted, part, shape, portrait.scheme)
+            edits.append(Edit(portrait, look, Reshape(smile=smile), painted))
+        return stacked(self.editor.apply(edits))
 
-    def batches(self, count: int | None) -> Iterator[tuple[Tensor, Faces]]:
-        return self.direction.batches(count, self.config.batch)
+    def batches(self, count: int | None) -> Iterator[Sources]:
+        """The first `count` sources."""
+        for places in torch.arange(len(self.direction.sources[:count])).split(self.config.batch):
+            yield self.sources(places)
+
+    def sources(self, places: Tensor) -> Sources:
+        """Only a model with no segmenter is given the data's masks."""
+        faces = self.direction.faces.take(self.direction.sources[places])
+        portraits = self.editor.open_crops(faces.image)
+        for portrait, labels in zip(portraits, faces.labels.numpy(), strict=True):
+            portrait.given_mask = None if self.editor.engine.segmenter else labels
+        return Sources(places, faces, portraits)
 
     def outputs(self, guide: str) -> int:
         """How many different styles a source gets."""
         return self.config.outputs if guide == "latent" else min(self.config.outputs, len(self.direction.references))
 
-    @torch.no_grad()
-    def style(self, guide: str, places: Tensor, output: int = 0) -> Tensor:
+    def looks(self, guide: str, places: Tensor, output: int = 0) -> list[Look]:
         if guide == "reference":
-            return self._reference_styles[self.direction.reference_places(places, output, self.outputs(guide))]
-        seed = [self.config.seed, self.direction.source, self.direction.target, output]
-        draws = [np.random.default_rng([*seed, n]).standard_normal(self.bundle.config.latent) for n in places.tolist()]
-        latent = torch.from_numpy(np.stack(draws)).to(self.compute.device, torch.float32)
-        return self.bundle.mapping_network(latent, self._domain.expand(len(places)))
+            return [Look(one, domain=self._domain) for one in self.editor.open_crops(self.references(places, output))]
+        key = [self.config.seed, self.direction.source, self.direction.target, output]
+        seeds = [int(np.random.default_rng([*key, place]).integers(MAX_SEED)) for place in places.tolist()]
+        return [Look(seed, domain=self._domain) for seed in seeds]
 
-    @torch.no_grad()
-    def content(self, faces: Faces, labels: Tensor | None = None) -> Content:
-        """`labels` are the label maps after an edit."""
-        device = self.compute.device
-        source = to_channels(faces.labels.to(device))
-        target = source if labels is None else to_channels(labels.to(device))
-        with self.compute.autocast():
-            image = to_signal(faces.image.to(device))
-            return self.bundle.generator.content(image, source, target, edited_parts(source, target))
-
-    @torch.no_grad()
-    def render(self, content: Content, style: Tensor) -> Tensor:
-        """8-bit pixels, as a user would get them."""
-        with self.compute.autocast():
-            image = self.bundle.generator.render(content, style)
-        if not image.isfinite().all():
-            raise InputError("The model cannot be evaluated: its output is not finite.")
-        return to_pixels(image)
-
-    @cached_property
-    def _reference_styles(self) -> Tensor:
-        styles = []
-        for indices in self.direction.references.split(self.config.batch):
-            image = to_signal(self.direction.faces.take(indices).image.to(self.compute.device))
-            with self.compute.autocast():
-                styles.append(self.bundle.style_encoder(image, self._domain.expand(len(image))).float())
-        return torch.cat(styles)
+    def references(self, places: Tensor, output: int = 0) -> Tensor:
+        chosen = self.direction.reference_places(places, output, self.outputs("reference"))
+        return self.direction.faces.take(self.direction.references[chosen]).image

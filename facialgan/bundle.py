@@ -13,19 +13,13 @@ from torch import nn
 from torch.overrides import TorchFunctionMode
 
 from facialgan.checksums import sha256_of
-from facialgan.config.model import PUBLISHED, ModelConfig
+from facialgan.config.model import ModelConfig
 from facialgan.errors import InputError
-from facialgan.networks import (
-    Generator,
-    InpaintingGenerator,
-    InpaintingMappingNetwork,
-    InpaintingStyleEncoder,
-    MappingNetwork,
-    Segmenter,
-    StyleEncoder,
-)
+from facialgan.labels import FIVE, Scheme
+from facialgan.networks.segmenter import Segmenter
+from facialgan.recipes import recipe_of
 
-FORMAT_VERSION = 2  # 1 has no `architecture`, and means the published one
+FORMAT_VERSION = 3  # 2 has no `scheme`; 1 has no `architecture` either, and means the published one
 WEIGHTS, DESCRIPTION = "model.safetensors", "model.json"
 
 
@@ -38,13 +32,15 @@ class Bundle(nn.Module):
         domains: Sequence[str],
         segmenter: Segmenter | None = None,
         provenance: Mapping[str, Any] | None = None,
+        scheme: Scheme = FIVE,
     ) -> None:
         super().__init__()
         self.config, self.domains, self.provenance = config, tuple(domains), dict(provenance or {})
-        published = config.architecture == PUBLISHED
-        self.generator = Generator(config) if published else InpaintingGenerator(config)
-        self.mapping_network = (MappingNetwork if published else InpaintingMappingNetwork)(config, len(domains))
-        self.style_encoder = (StyleEncoder if published else InpaintingStyleEncoder)(config, len(domains))
+        self.scheme = segmenter.scheme if segmenter else scheme  # of its masks
+        recipe = recipe_of(config.architecture)
+        self.generator = recipe.generator(config, self.scheme.merged)
+        self.mapping_network = recipe.mapping_network(config, len(domains))
+        self.style_encoder = recipe.style_encoder(config, len(domains))
         self.segmenter = segmenter
 
     def save(self, folder: Path) -> None:
@@ -55,6 +51,7 @@ class Bundle(nn.Module):
             "format_version": FORMAT_VERSION,
             "model": asdict(self.config),
             "domains": self.domains,
+            "scheme": asdict(self.scheme),
             "segmenter": self.segmenter and {"size": self.segmenter.size, "width": self.segmenter.width},
             "sha256": sha256_of(folder / WEIGHTS),
             "provenance": self.provenance,
@@ -70,9 +67,10 @@ class Bundle(nn.Module):
             if sha256_of(folder / WEIGHTS) != description["sha256"]:
                 raise ValueError(f"{WEIGHTS} does not match its checksum")
             domains, shape = description["domains"], description["segmenter"]
+            scheme = scheme_of(description)
             with torch.random.fork_rng([]), _Uninitialised():
-                segmenter = Segmenter(shape["size"], shape["width"], len(domains)) if shape else None
-                bundle = cls(ModelConfig(**description["model"]), domains, segmenter, description["provenance"])
+                segmenter = Segmenter(shape["size"], shape["width"], len(domains), scheme) if shape else None
+                bundle = cls(ModelConfig(**description["model"]), domains, segmenter, description["provenance"], scheme)
             bundle.load_state_dict(load_file(folder / WEIGHTS), assign=True)
         except (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
             raise InputError(f"The model in {folder} is damaged: {error}") from error
@@ -98,3 +96,7 @@ def describe(folder: Path) -> dict[str, Any]:
     if newer:
         raise InputError(f"The model in {folder} was written by a newer FacialGAN. Upgrade to open it.")
     return description
+
+
+def scheme_of(description: Mapping[str, Any]) -> Scheme:
+    return Scheme.read(description["scheme"]) if description["format_version"] > 2 else FIVE

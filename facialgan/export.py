@@ -10,7 +10,6 @@ from torch import Tensor, nn
 
 from facialgan.bundle import Bundle
 from facialgan.errors import InputError
-from facialgan.labels import PARTS
 from facialgan.tensors import edited_parts, to_channels
 
 FORMAT_VERSION = 1
@@ -22,10 +21,10 @@ class _Generator(nn.Module):
 
     def __init__(self, bundle: Bundle) -> None:
         super().__init__()
-        self.generator = bundle.generator
+        self.generator, self.scheme = bundle.generator, bundle.scheme
 
     def forward(self, image: Tensor, style: Tensor, source_labels: Tensor, target_labels: Tensor) -> Tensor:
-        source, target = to_channels(source_labels), to_channels(target_labels)
+        source, target = to_channels(source_labels, self.scheme), to_channels(target_labels, self.scheme)
         return self.generator(image, style, source, target, edited_parts(source, target)).clamp(-1, 1)
 
 
@@ -58,7 +57,7 @@ def export_onnx(bundle: Bundle, folder: Path) -> list[Path]:
         "format_version": FORMAT_VERSION,
         "size": config.size,
         "domains": bundle.domains,
-        "parts": PARTS,
+        "parts": bundle.scheme.editable,
         "networks": {name: {"inputs": list(given), "outputs": made} for name, (_, given, made) in networks.items()},
         "provenance": bundle.provenance,
     }

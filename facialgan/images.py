@@ -31,6 +31,10 @@ _CELEBAMASK_COLOURS = (
 )
 
 
+def name_of(source: ImageSource, otherwise: str) -> str:
+    return str(source) if isinstance(source, str | Path) else otherwise
+
+
 def read_image(source: ImageSource, name: str | None = None, *, at_least: int | None = None) -> Image.Image:
     """An upright sRGB picture in mode RGB. Transparent areas become white.
 
@@ -100,7 +104,7 @@ def overlay(image: Image.Image, labels: NDArray[np.uint8]) -> Image.Image:
 @contextmanager
 def _opened(source: ImageSource, name: str | None, at_least: int | None = None) -> Iterator[Image.Image]:
     """A decoded, upright picture of our own. Any failure, in the caller's block too, becomes an InputError."""
-    name = name or (str(source) if isinstance(source, str | Path) else "The picture")
+    name = name or name_of(source, "The picture")
     try:
         if isinstance(source, Image.Image):
             _check_size(source)

@@ -110,11 +110,10 @@ CELEBAMASK = Scheme(
 )
 FIVE = CELEBAMASK.merged.of_masks  # that of shards and bundles which record none
 
-PARTS = FIVE.features
-
 # How each number is shown.
 PALETTE = (
     *((0, 0, 0), (66, 135, 245), (230, 57, 70), (46, 196, 134), (240, 200, 160), (150, 90, 220), (255, 130, 190)),
     *((150, 95, 40), (250, 220, 50), (255, 150, 60), (190, 160, 120), (90, 110, 130), (20, 130, 140), (130, 235, 245)),
     *((130, 140, 30), (130, 30, 80), (180, 230, 120), (200, 200, 215), (40, 50, 140)),
 )
+PARTS = FIVE.features

@@ -1,16 +1,14 @@
 """Changes of shape on one label map. Training, evaluation and editing all go through these.
 
-Each returns a new map. What a part leaves becomes skin. A part grows over skin and background but never over another
-part, so an edit of one part changes no other.
+Each returns a new map. The scheme says what a part grows over, and what takes the pixels that it leaves.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from facialgan.labels import BACKGROUND, EYES, MOUTH, SKIN
+from facialgan.labels import EYES, FIVE, MOUTH, Labels, Scheme
 
-Labels = NDArray[np.uint8]
 Shape = NDArray[np.bool_]
 
 SCALE_RANGE = (0.5, 1.6)  # what the editor offers and training covers
@@ -19,15 +17,17 @@ SMILE_RANGE = (-1.0, 1.0)
 SMILE_BEND = 0.3  # half-widths by which a smile of 1 lifts the corners of the mouth
 
 
-def redraw(labels: Labels, part: int, shape: Shape) -> Labels:
+def redraw(labels: Labels, part: int, shape: Shape, scheme: Scheme = FIVE) -> Labels:
     """Give `part` a new shape, such as that of another face's."""
     result = labels.copy()
-    result[labels == part] = SKIN
-    result[shape & ((result == SKIN) | (result == BACKGROUND))] = part
+    result[labels == part] = scheme.fill(part)
+    result[shape & scheme.under(part).take(result)] = part
     return result
 
 
-def transform(labels: Labels, part: int, scale: float = 1.0, shift: tuple[float, float] = (0.0, 0.0)) -> Labels:
+def transform(
+    labels: Labels, part: int, scale: float = 1.0, shift: tuple[float, float] = (0.0, 0.0), scheme: Scheme = FIVE
+) -> Labels:
     """Scale `part` about its centre (each eye about its own), then move it right and down by shares of the frame."""
     height, width = labels.shape
     whole = labels == part
@@ -35,12 +35,24 @@ def transform(labels: Labels, part: int, scale: float = 1.0, shift: tuple[float,
     if scale * max(labels.shape) >= 1:  # any smaller and the part is gone
         for piece in _sides(whole) if part == EYES else [whole]:
             result |= _warp(piece, scale, scale, 0.0, (shift[0] * width, shift[1] * height))
-    return redraw(labels, part, result)
+    return redraw(labels, part, result, scheme)
 
 
-def smile(labels: Labels, amount: float) -> Labels:
+def smile(labels: Labels, amount: float, scheme: Scheme = FIVE) -> Labels:
     """Widen and open the mouth and lift its corners. 1 makes a broad smile of a neutral mouth; -1 undoes about that."""
-    return redraw(labels, MOUTH, _warp(labels == MOUTH, 1.25**amount, 1.2**amount, SMILE_BEND * amount, (0.0, 0.0)))
+    shape = _warp(labels == MOUTH, 1.25**amount, 1.2**amount, SMILE_BEND * amount, (0.0, 0.0))
+    return redraw(labels, MOUTH, shape, scheme)
+
+
+def edited_area(source: Labels, target: Labels, scheme: Scheme = FIVE) -> Shape:
+    """The old and new shapes of what changed. One eye can change without the other."""
+    area = np.zeros(source.shape, bool)
+    for part in scheme.features.values():
+        before, after = source == part, target == part
+        if (changed := before != after).any():
+            pieces, _ = ndimage.label(before | after)
+            area |= np.isin(pieces, np.unique(pieces[changed]))
+    return area
 
 
 def overlap(a: Shape, b: Shape) -> float:

@@ -1,12 +1,16 @@
 """Between stored pixels and labels, and what the networks take and give."""
 
+from collections.abc import Iterable
+
+import numpy as np
 import torch
 import torch.nn.functional as F
+from PIL import Image
 from torch import Tensor
 
-from facialgan.labels import BACKGROUND, PARTS
+from facialgan.labels import BACKGROUND, FIVE, Scheme
 
-FACE = len(PARTS)  # the mask channel after the parts: the skin with the parts included
+FACE = -1  # the mask channel after the parts: the skin with the parts included
 
 
 def to_signal(pixels: Tensor) -> Tensor:
@@ -19,19 +23,19 @@ def to_pixels(image: Tensor) -> Tensor:
     return ((image.float() + 1) * 127.5).round().clamp(0, 255).to(torch.uint8)
 
 
-def to_channels(labels: Tensor) -> Tensor:
-    """Label maps (N, H, W) to float32 masks (N, 4, H, W): eyes, mouth, nose, face."""
-    masks = torch.stack([*(labels == label for label in PARTS.values()), labels != BACKGROUND], 1)
+def to_channels(labels: Tensor, scheme: Scheme = FIVE) -> Tensor:
+    """Label maps (N, H, W) to float32 masks (N, parts + 1, H, W): each of the scheme's features, then the face."""
+    masks = torch.stack([*(labels == label for label in scheme.features.values()), labels != BACKGROUND], 1)
     return masks.to(torch.uint8).float()  # twice as fast as straight from bool
 
 
 def edited_parts(source: Tensor, target: Tensor) -> Tensor:
-    """(N, 3) bool: the parts whose shape differs between two batches of masks."""
+    """(N, parts) bool: the parts whose shape differs between two batches of masks."""
     return (source[:, :FACE] != target[:, :FACE]).flatten(2).any(2)
 
 
 def edited_shapes(source: Tensor, target: Tensor, edited: Tensor) -> Tensor:
-    """(N, 3, H, W): the old and the new shape together of each part that is `edited`."""
+    """(N, parts, H, W): the old and the new shape together of each part that is `edited`."""
     return torch.maximum(source[:, :FACE], target[:, :FACE]) * edited[:, :, None, None]
 
 
@@ -39,3 +43,13 @@ def grown(masks: Tensor, margin: float) -> Tensor:
     """Dilated by a square. `margin` is a share of the frame, and at least a pixel."""
     reach = max(round(margin * masks.shape[-1]), 1)
     return F.max_pool2d(F.max_pool2d(masks, (1, 2 * reach + 1), 1, (0, reach)), (2 * reach + 1, 1), 1, (reach, 0))
+
+
+def photos(pixels: Tensor) -> list[Image.Image]:
+    """From (N, 3, H, W) uint8, on any device."""
+    return [Image.fromarray(image) for image in pixels.permute(0, 2, 3, 1).cpu().numpy()]
+
+
+def stacked(images: Iterable[Image.Image | np.ndarray]) -> Tensor:
+    """The inverse of `photos`, for RGB images of one size."""
+    return torch.from_numpy(np.stack([np.asarray(image) for image in images])).permute(0, 3, 1, 2)

@@ -1,26 +1,33 @@
 """Everything about a run that can be settled, or refused, before it starts."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from evaluation.stages import check_judges
+from tqdm import tqdm
+
+from evaluation.judges.panel import check_judges
 from facialgan.bundle import describe
 from facialgan.config import Config
+from facialgan.config.budget import Cpu, differences
 from facialgan.config.loading import load_config
-from facialgan.config.model import INPAINTING, PUBLISHED, ModelConfig
+from facialgan.config.model import ModelConfig
 from facialgan.config.training import TrainingConfig
+from facialgan.device import Compute
 from facialgan.errors import InputError
-from facialgan.networks import Features
+from facialgan.recipes import defaults_of, recipe_of
 from facialgan.storage import file_system
-from flows import stages
+from flows.bench.timing import median_seconds
+from flows.bench.train import bare_step
 from flows.models import open_registry, resolve_model
 from flows.sources import locate
 from infra.ray.launcher import Resources, available_resources
 from infra.settings import Settings
 
-MIN_GOOD_BATCH = 8
+SLOW_ON_A_CPU = 256  # pixels
+DAY = 86400
 
 log = logging.getLogger("facialgan")
 
@@ -28,9 +35,16 @@ log = logging.getLogger("facialgan")
 @dataclass(frozen=True)
 class Plan:
     source: str | None  # None: the demo's drawn faces
-    config: Config
+    config: Config  # for data of two domains
     workers: int  # 0: in this process, without Ray
     start: Path | None
+    configure: Callable[..., Config]  # takes `cpu` and `domains`, as `load_config` does
+    cpu: Cpu | None
+
+    def config_for(self, domains: int) -> tuple[Config, list[str]]:
+        """With what was cut so that a CPU keeps to the budget."""
+        config = self.configure(cpu=self.cpu, domains=domains)
+        return config, list(differences(self.configure(), config))
 
 
 def make_plan(
@@ -57,34 +71,58 @@ def make_plan(
         champion = registry.holding("champion")
         from_model = registry.uri(champion.number) if champion else None
     start = resolve_model(from_model, settings, with_checkpoint=True) if from_model else None
-    if start:
-        model = ModelConfig(**describe(start)["model"])
-        own = f"model.architecture={model.architecture}"  # which brings its recipe
-        config = load_config(preset or "full", config_file, [own, *overrides], minutes)
-        config = _shaped_like(model, config, load_config(config.preset, overrides=[own]).model)
+    shape = start and ModelConfig(**describe(start)["model"])
+    if shape:
+        own = f"model.architecture={shape.architecture}"  # which brings its recipe
+        asked, usual = (
+            load_config(config.preset, config_file, [own, *overrides]),
+            load_config(config.preset, None, [own]),
+        )
+        if asked.model not in (usual.model, shape):
+            raise InputError(
+                "A fine-tuned model keeps the shape of the one it starts from: leave the model.* keys out."
+            )
+        if shape != asked.model:
+            log.info("The networks take the shape of the starting model: %s, at %d px.", shape.architecture, shape.size)
+        overrides = [own, f"model.size={shape.size}", *overrides]
+
+    def configure(**hardware: Any) -> Config:
+        loaded = load_config(config.preset, config_file, overrides, minutes, **hardware)
+        return replace(loaded, model=shape or loaded.model)
 
     resources = available_resources(settings)
+    cpu = (
+        None
+        if resources.use_gpu
+        else Cpu(max(resources.cpus), Compute.choose(config.training.precision).precision == "bf16")
+    )
+    config = configure(cpu=cpu)
     workers = _checked_workers(workers, resources, config.training)
-    if config.model.architecture == PUBLISHED and config.training.batch < MIN_GOOD_BATCH:
-        log.warning("A batch under %d is known to cost the published recipe variety of style.", MIN_GOOD_BATCH)
-    if config.model.architecture == INPAINTING:
-        Features(config.training.features)
+    if config.training.batch < (least := defaults_of(config.model.architecture).least_batch):
+        log.warning("A batch under %d is known to harm the %s recipe.", least, config.model.architecture)
+    recipe_of(config.model.architecture).frozen(config.training)  # that they can be loaded
     _check_storage(settings)
-    if budget := config.training.minutes:
-        log.info("The GAN will train for %s%g minutes.", "at most " * bool(config.training.steps), budget)
-    else:
-        stages.estimate(config, settings)
-
+    if config.training.minutes:
+        log.info("The GAN's budget is %g minutes.", config.training.minutes)
+    elif cpu:
+        _announce_duration(config)
     check_judges(config.evaluation, arcface=settings.arcface, detector=settings.detector)
-    return Plan(source, config, workers, start)
+    return Plan(source, config, workers, start, configure, cpu)
 
 
-def _shaped_like(model: ModelConfig, config: Config, preset_model: ModelConfig) -> Config:
-    if config.model not in (preset_model, model):
-        raise InputError("A fine-tuned model keeps the shape of the one it starts from: leave the model.* keys out.")
-    if model != config.model:
-        log.info("The networks take the shape of the starting model: %s, at %d px.", model.architecture, model.size)
-    return replace(config, model=model)
+def _announce_duration(config: Config) -> None:
+    """From a step on a few faces. A run that nobody would mean to start on a CPU is refused."""
+    recipe, size = config.training, config.model.size
+    faces, steps = min(recipe.batch, max((128 // size) ** 2, 1)), recipe.step_limit or 0
+    step, _ = bare_step(replace(config, training=replace(recipe, accumulate=1, compile=False)), faces)
+    seconds = median_seconds(step, repeats=1) * steps * recipe.batch / faces
+    time = f"{seconds / DAY:.0f} days" if seconds > 2 * DAY else tqdm.format_interval(seconds)
+    estimate = f"{steps:,} steps at {size} px will take about {time} on one CPU"
+    if size >= SLOW_ON_A_CPU and not recipe.steps:
+        raise InputError(
+            f"There is no GPU, and {estimate}. Use the preset `small`, or set a limit with minutes or training.steps."
+        )
+    log.info("The GAN's %s.", estimate)
 
 
 def _checked_workers(workers: int | None, resources: Resources, recipe: TrainingConfig) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evaluation.gate import Decision, decide
-from evaluation.stages import Report
+from evaluation.report import Report
 from facialgan.bundle import describe
 from facialgan.config import Config
 from facialgan.data.manifest import Dataset
@@ -24,7 +24,14 @@ class Registration:
 
 
 def register(
-    model: Path, report: Report, dataset: Dataset, judges: str, config: Config, settings: Settings, run_id: str
+    model: Path,
+    report: Report,
+    dataset: Dataset,
+    judges: str,
+    config: Config,
+    settings: Settings,
+    run_id: str,
+    source: str,
 ) -> Registration:
     """Weights that were judged before keep their version and their verdict, so a rerun never undoes a rollback."""
     registry, description = open_registry(config.registered_as, settings), describe(model)
@@ -36,6 +43,7 @@ def register(
             "weights": description["sha256"],
             "preset": config.preset,
             "data": dataset.fingerprint,
+            "source": source,
             "recipe": stages.recipe_fingerprint(config),
             "protocol": report.protocol["id"],
         }
@@ -55,8 +63,9 @@ def register(
     return Registration(version, decision.promote, decision.reasons)
 
 
-def already_trained(dataset: Dataset, config: Config, settings: Settings) -> int | None:
-    """The newest judged version, if it came of this very data and recipe."""
+def already_trained(dataset: Dataset, source: str, config: Config, settings: Settings) -> int | None:
+    """The newest judged version, if it came of this very data and recipe. A new champion's labels are no new data."""
     judged = [v for v in open_registry(config.registered_as, settings).versions() if "verdict" in v.tags]
-    current = (dataset.fingerprint, stages.recipe_fingerprint(config))
-    return judged[-1].number if judged and (judged[-1].tags["data"], judged[-1].tags["recipe"]) == current else None
+    tags = judged[-1].tags if judged else {}
+    same_data = tags.get("data") == dataset.fingerprint or tags.get("source") == source
+    return judged[-1].number if same_data and tags["recipe"] == stages.recipe_fingerprint(config) else None

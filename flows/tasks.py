@@ -11,10 +11,11 @@ from prefect import runtime, task
 from prefect.artifacts import create_link_artifact, create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 
-from evaluation.stages import Report
+from evaluation.report import Report
+from facialgan.config import Config
 from facialgan.data.manifest import Dataset
 from facialgan.storage import fetch
-from facialgan.training.run import SUMMARY
+from facialgan.training import SUMMARY
 from flows import promotion, stages
 from flows.abandoned import close_abandoned
 from flows.plan import Plan
@@ -34,12 +35,22 @@ log = logging.getLogger("facialgan")
 class Tasks:
     def __init__(self, plan: Plan, settings: Settings, run: MlflowRun) -> None:
         self.plan, self.settings, self.run, self.tracker = plan, settings, run, RunTracker(run)
-        self.context = (plan.config, settings, self.tracker)
+        self.config, self.cuts = plan.config, list[str]()
+
+    @property
+    def context(self) -> tuple[Config, Settings, RunTracker]:
+        return self.config, self.settings, self.tracker
 
     @stage
     def shard(self) -> Dataset:
-        source = self.plan.source or stages.draw(self.plan.config, self.settings)
+        source = self.plan.source or stages.draw(self.config, self.settings)
+        self.source_name = stages.source_name(source, self.config)
         dataset = stages.shard(source, *self.context, labeller=self.plan.start)
+        self.config, self.cuts = self.plan.config_for(len(dataset.domains))
+        if self.cuts:
+            log.info("To keep to the budget on this CPU, these are cut: %s.", "; ".join(self.cuts))
+        self.run.params(asdict(self.config))
+        self.run.document(asdict(self.config), "config.yaml")
         self.run.params({"dataset": {key: getattr(dataset, key) for key in ("fingerprint", "domains", "splits")}})
         self.run.folder(fetch(dataset.location) / "audit", "audit")
         return dataset
@@ -50,7 +61,7 @@ class Tasks:
 
     @stage
     def train_judges(self, dataset: Dataset) -> str:
-        return stages.judges_location(dataset, *self.context)
+        return stages.judges(dataset, *self.context)
 
     @stage
     def train_gan(self, dataset: Dataset, segmenter: str, judges: str) -> Path:
@@ -74,7 +85,7 @@ class Tasks:
         self.run.flush()  # so that a server that is restarting is back
         self.tracker.prefect.flush(60)
         return promotion.register(
-            model, Report.load(report), dataset, judges, self.plan.config, self.settings, self.run.id
+            model, Report.load(report), dataset, judges, self.config, self.settings, self.run.id, self.source_name
         )
 
 
@@ -84,12 +95,11 @@ def run_tasks(plan: Plan, settings: Settings, retrain: bool) -> dict[str, Any]:
     tags = {"prefect_flow_run": str(runtime.flow_run.id), "preset": config.preset, "code_version": code_version()}
     with start_run(client, settings, str(runtime.flow_run.name), tags) as run:
         create_link_artifact(run.url, "This run in MLflow", key="facialgan-mlflow")
-        run.params({**asdict(config), "workers": plan.workers, "code_version": code_version()})
-        run.document(asdict(config), "config.yaml")
+        run.params({"workers": plan.workers, "code_version": code_version()})
 
         tasks = Tasks(plan, settings, run)
         dataset = tasks.shard()
-        if retrain and (version := promotion.already_trained(dataset, config, settings)):
+        if retrain and (version := promotion.already_trained(dataset, tasks.source_name, tasks.config, settings)):
             log.info(message := f"Neither the data nor the config has changed since version {version}: nothing to do.")
             create_markdown_artifact(message, key="facialgan-summary")
             return {"run_id": run.id, "version": version}
@@ -109,6 +119,7 @@ def run_tasks(plan: Plan, settings: Settings, retrain: bool) -> dict[str, Any]:
             "metrics": report.metrics,
             "not_measured": report.not_measured,
             "findings": [*report.findings, *report.notes],
+            "cuts": tasks.cuts,
             "report": str(folder / "report.html"),
             "pictures": str(folder),
         }

@@ -51,6 +51,11 @@ def test_its_model_paints_its_shards_as_it_did(old):
     torch.testing.assert_close(output, load_file(old / "output.safetensors")["output"], atol=1e-3, rtol=0)
 
 
+def test_its_shards_and_its_model_have_the_five_classes_that_they_had(old):
+    for scheme in (Dataset.open(str(old / "shards")).scheme, Bundle.load(old / "model").scheme):
+        assert scheme.classes == tuple(scheme.numbers) == ("background", "eyes", "mouth", "nose", "skin")
+
+
 def test_its_model_is_evaluated_under_its_own_protocol(old):
     assert _config_for(Bundle.load(old / "model").provenance, 32, None, []).evaluation == tiny_config().evaluation
 

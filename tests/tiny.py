@@ -9,17 +9,16 @@ from facialgan.config.evaluation import OFFLINE
 from facialgan.config.presets import preset_config
 from facialgan.config.training import Schedule
 from facialgan.device import Compute
-from facialgan.networks import Segmenter
+from facialgan.networks.segmenter import Segmenter
 
 CPU = Compute.choose("fp32", "cpu")
 
 
 def tiny_config(preset="small", **training):
-    base = preset_config(preset)
-    model = replace(base.model, size=32, width=4, max_width=8, latent=4, style=4, mapping_width=8, segmenter_width=2)
+    base = preset_config(preset, 32)
+    model = replace(base.model, width=4, max_width=8, latent=4, style=4, segmenter_width=2)
     training = {"steps": 6, "batch": 4, "previews": 2, "precision": "fp32"} | training
-    if model.architecture == "inpainting":
-        training = {"features": None} | training
+    training = dict.fromkeys(base.training.pretrained()) | training
     return replace(
         base, model=model, segmenter=Schedule(steps=3), training=replace(base.training, **training), evaluation=OFFLINE
     )

@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from data_prep.drawn import draw_face
 from facialgan.bundle import Bundle
 from facialgan.config.model import ModelConfig
-from facialgan.networks import Segmenter
+from facialgan.networks.segmenter import Segmenter
 from facialgan.tensors import to_channels, to_signal
 
 
@@ -25,7 +25,7 @@ def tiny_model():
     masks = to_channels(torch.from_numpy(np.stack([labels for _, labels in faces])))
     with torch.random.fork_rng():
         torch.manual_seed(0)
-        config = ModelConfig(64, 8, 16, mapping_width=16, architecture="inpainting")
+        config = ModelConfig(64, 8, 16, architecture="inpainting")
         bundle = Bundle(config, ("female", "male"), Segmenter(32, 4, 2), {"preset": "demo"})
         for head in bundle.mapping_network.unshared:  # or every seed would give nearly the same style
             torch.nn.init.normal_(head)

@@ -13,7 +13,7 @@ from PIL import Image
 from torch import Tensor
 
 from facialgan.checksums import sha256_of
-from facialgan.editing.alignment import crop
+from facialgan.editing.alignment import crop, similarity
 from facialgan.errors import InputError
 from facialgan.hub import fetch_model
 
@@ -47,7 +47,7 @@ class ArcFace:
 
     def __call__(self, photos: Sequence[Image.Image], points: Sequence[NDArray[np.float64]]) -> Tensor:
         """A unit vector for each photo, from the five landmarks of the face in it."""
-        crops = (crop(photo, _to_template(five), SIZE) for photo, five in zip(photos, points, strict=True))
+        crops = (crop(photo, similarity(five, POINTS), SIZE) for photo, five in zip(photos, points, strict=True))
         return F.normalize(torch.from_numpy(np.stack([self._embed(np.asarray(face)) for face in crops])))
 
     def _embed(self, face: NDArray[np.uint8]) -> NDArray[np.float32]:
@@ -56,9 +56,3 @@ class ArcFace:
         x = x if self._input.shape[-1] == 3 else x.transpose(0, 3, 1, 2)
         (vector,) = self._session.run(None, {self._input.name: np.ascontiguousarray(x)})
         return vector.reshape(vector.shape[1])
-
-
-def _to_template(points: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The least-squares similarity, as a line through complex numbers."""
-    turn, move = np.polyfit(points @ (1, 1j), POINTS @ (1, 1j), 1)
-    return np.array([[turn.real, -turn.imag, move.real], [turn.imag, turn.real, move.imag]])

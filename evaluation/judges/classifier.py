@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from evaluation.judges.features import imagenet_input
 from facialgan.config.evaluation import JudgeConfig
-from facialgan.data.batch import UNKNOWN
+from facialgan.data.manifest import UNKNOWN
 from facialgan.data.shards import FaceSet
 from facialgan.data.stream import Stream
 from facialgan.device import Compute

@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from facialgan.config.evaluation import JudgeConfig
-from facialgan.data.batch import UNKNOWN
+from facialgan.data.manifest import UNKNOWN
 from facialgan.data.shards import FaceSet
 from facialgan.data.stream import Stream
 from facialgan.device import Compute

@@ -14,10 +14,10 @@ from torch import Tensor, nn
 from torchvision.models.inception import Inception3
 from torchvision.transforms.functional import normalize
 
-from evaluation.pictures import photos, stacked
 from facialgan.config.evaluation import EvaluationConfig
 from facialgan.device import Compute
 from facialgan.pretrained import digest, download_weights, fitting, fold_batch_norms, read_weights
+from facialgan.tensors import photos, stacked
 
 INCEPTION_SIZE = 299
 

@@ -68,6 +68,8 @@ class Panel(Pretrained):
             self.absent["domain"] = "The data has only one domain."
         if not self.judges.knows_smiles:
             self.absent["smile"] = "The training faces are not labelled as smiling and not smiling."
+        if "mouth" in dataset.scheme.merged.lacking:
+            self.absent["smile"] = "The masks have no mouth."
         if config.judges.train_embedder and not self.judges.knows_people:
             self.absent["identity"] = "The training faces have no identities for an embedder to learn."
         for group, wanted in self._wanted.items():

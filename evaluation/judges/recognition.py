@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from evaluation.judges.arcface import ArcFace
-from evaluation.pictures import photos
 from facialgan.checksums import sha256_of
 from facialgan.editing.alignment import TEMPLATE
 from facialgan.editing.detection import DEFAULT_DETECTOR, REMEDY, Detector
 from facialgan.hub import fetch_model
+from facialgan.tensors import photos
 
 Embed = Callable[[Tensor], Tensor]  # (N, 3, H, W) uint8 to unit vectors on the CPU
 

@@ -11,26 +11,19 @@ from torch import Tensor, nn
 
 from evaluation.judges.classifier import Classifier, Verdict, train_classifier
 from evaluation.judges.embedder import Embedder, train_embedder
-from facialgan.checksums import fingerprint, sha256_of
+from facialgan.checksums import sha256_of
 from facialgan.config.evaluation import EvaluationConfig
-from facialgan.data.batch import UNKNOWN
-from facialgan.data.manifest import Dataset
+from facialgan.data.manifest import UNKNOWN, Dataset
 from facialgan.data.shards import FaceSet
 from facialgan.device import Compute
 from facialgan.errors import InputError
-from facialgan.networks import Segmenter
+from facialgan.networks.segmenter import Segmenter
 from facialgan.tensors import to_signal
 from facialgan.training.segmenter import train_segmenter
 from facialgan.training.tracking import Tracker
 
 FORMAT_VERSION = 1
 WEIGHTS, DESCRIPTION = "judges.safetensors", "judges.json"
-
-
-def judges_fingerprint(dataset: Dataset, config: EvaluationConfig) -> str:
-    """Names all that the judges' training depends on."""
-    data = dataset.fingerprint, dataset.size, dataset.domains, dataset.splits
-    return fingerprint(FORMAT_VERSION, data, config.judges, config.precision)
 
 
 def train_judges(dataset: Dataset, config: EvaluationConfig, out: Path, tracker: Tracker) -> None:
@@ -79,7 +72,7 @@ class Judges:
             config, domains = stored["config"], len(dataset.domains)
             with torch.device("meta"):
                 self._classifier = Classifier(config["classifier_size"], domains)
-                self._segmenter = Segmenter(dataset.size, config["segmenter_width"], domains)
+                self._segmenter = Segmenter(dataset.size, config["segmenter_width"], domains, dataset.scheme.merged)
                 self._embedder = Embedder()
             networks = nn.ModuleDict({name: getattr(self, f"_{name}") for name in stored["networks"]})
             networks.load_state_dict(load_file(folder / WEIGHTS), assign=True)

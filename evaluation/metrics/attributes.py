@@ -5,13 +5,12 @@ from collections import defaultdict
 import torch
 from torch import Tensor
 
-from evaluation.edits import smiling
 from evaluation.judges.panel import Panel
 from evaluation.judges.recognition import Recogniser
 from evaluation.metrics.identity import verify
 from evaluation.scores import Scores
 from evaluation.translation import Advance, Direction, Translation
-from facialgan.data.batch import UNKNOWN
+from facialgan.data.manifest import UNKNOWN
 
 TOO_FEW_PEOPLE = "Fixing a threshold on some pairs and scoring others needs at least 4 faces of different people."
 
@@ -20,12 +19,13 @@ def measure_attributes(translation: Translation, panel: Panel, advance: Advance)
     direction, classify, recogniser = translation.direction, panel.judges.classify, panel.recogniser
     hits: dict[str, list[Tensor]] = defaultdict(list)
     embeddings: dict[str, list[Tensor]] = defaultdict(list)
-    for places, faces in translation.batches(translation.config.edit_sources):
-        content, style = translation.content(faces), translation.style("reference", places)
-        restyled, smiled = translation.render(content, style), translation(faces, style, smiling(faces.labels))
+    for sources in translation.batches(translation.config.edit_sources):
+        places, faces, _ = sources
+        looks = translation.looks("reference", places)
+        restyled, smiled = translation(sources, looks), translation(sources, looks, smile=1)
         real, fake = classify(faces.image), classify(restyled)
         if "domain" not in panel.absent:
-            from_noise = classify(translation.render(content, translation.style("latent", places)))
+            from_noise = classify(translation(sources, translation.looks("latent", places)))
             hits["domain_accuracy"].append(fake.domain.argmax(1) == direction.target)
             hits["domain_accuracy_latent"].append(from_noise.domain.argmax(1) == direction.target)
             hits["unchanged_domain_accuracy"].append(real.domain.argmax(1) == direction.target)

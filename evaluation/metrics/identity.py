@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from facialgan.data.batch import UNKNOWN
+from facialgan.data.manifest import UNKNOWN
 
 FOLDS = 2
 IMPOSTORS = 10  # other people's outputs per source

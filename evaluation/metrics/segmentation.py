@@ -8,7 +8,6 @@ from evaluation.edits import borrowed
 from evaluation.judges.trained import Judges
 from evaluation.scores import Scores
 from evaluation.translation import Advance, Translation
-from facialgan.labels import PARTS
 
 
 def iou(a: Tensor, b: Tensor, part: int) -> Tensor:
@@ -19,20 +18,21 @@ def iou(a: Tensor, b: Tensor, part: int) -> Tensor:
 
 def measure_segmentation(translation: Translation, judges: Judges, advance: Advance) -> Scores:
     values: dict[str, list[Tensor]] = defaultdict(list)
-    for places, faces in translation.batches(translation.config.edit_sources):
-        style, donors = translation.style("reference", places), translation.direction.donors(places)
-        real, restyled = judges.segment(faces.image), judges.segment(translation(faces, style))
+    for sources in translation.batches(translation.config.edit_sources):
+        places, faces, _ = sources
+        looks, donors = translation.looks("reference", places), translation.direction.donors(places)
+        real, restyled = judges.segment(faces.image), judges.segment(translation(sources, looks))
         for prefix, seen in (("", restyled), ("real_", real)):
             values[f"{prefix}pixel_accuracy_all"].append((seen == faces.labels).double().mean((1, 2)))
-        for name, part in PARTS.items():
+        for name, part in translation.scheme.editable.items():
             before = faces.labels == part
             for prefix, seen in (("", restyled), ("real_", real), ("stranger_", donors)):
                 values[f"{prefix}pixel_accuracy_{name}"].append(((seen == part) == before).double().mean((1, 2)))
             values[f"real_iou_{name}"].append(iou(real, faces.labels, part)[before.flatten(1).any(1)])
 
-            asked = borrowed(faces.labels, part, donors)
+            asked = borrowed(faces.labels, part, donors, translation.scheme)
             changed = (asked != faces.labels).flatten(1).any(1)
-            followed = iou(judges.segment(translation(faces, style, asked)), asked, part)
+            followed = iou(judges.segment(translation(sources, looks, asked)), asked, part)
             values[f"edit_iou_{name}"].append(followed[changed])
             values[f"ignored_iou_{name}"].append(iou(real, asked, part)[changed])
             values[f"edit_gain_{name}"].append((followed - iou(restyled, asked, part))[changed])

@@ -27,18 +27,17 @@ class StyleTransfer:
             return scores
         sets = {(group, guide): Accumulator() for group in features for guide in GUIDES}
         spreads: dict[str, list[Tensor]] = {guide: [] for guide in GUIDES}
-        for places, faces in translation.batches(self._config.sources):
-            content = translation.content(faces)
+        for sources in translation.batches(self._config.sources):
             for guide in GUIDES:
                 count = translation.outputs(guide)
                 count = count if self._networks.lpips else min(count, self._config.fid_outputs or count)
-                outputs = [translation.render(content, translation.style(guide, places, n)) for n in range(count)]
+                outputs = [translation(sources, translation.looks(guide, sources.places, n)) for n in range(count)]
                 for group, network in features.items():
                     for n, pixels in enumerate(outputs[: self._config.fid_outputs]):
                         sets[group, guide].add(network(pixels), independent=n == 0)
                 if self._networks.lpips and count > 1:
                     spreads[guide].append(self._networks.lpips(torch.stack(outputs, 1)))
-            self._advance(len(places))
+            self._advance(len(sources.places))
 
         for (group, guide), outputs_seen in sets.items():
             scores.update(self._compare(group, outputs_seen.summary(), translation.direction, f"{{}}_{guide}"))

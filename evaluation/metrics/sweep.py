@@ -7,7 +7,6 @@ from evaluation.edits import scaled
 from evaluation.judges.trained import Judges
 from evaluation.scores import Scores
 from evaluation.translation import Advance, Translation
-from facialgan.labels import PARTS
 
 SHRINK, GROW = (0.75, 0.5, 0.25, 0.0), (1.25, 1.5, 2.0, 2.5, 3.0)
 SCALES = sorted(SHRINK + GROW)
@@ -17,24 +16,26 @@ Curves = dict[str, dict[str, list[float]]]  # part: {"scale": [...], "followed":
 
 
 def sweep(translations: Sequence[Translation], judges: Judges, advance: Advance) -> Curves:
-    """`followed` is the pixels that an edit puts right, less those it spoils, over those it should put right."""
+    """Where the mask changed: the pixels that an edit puts right, less those it spoils, over those that were wrong."""
     due: Counter[tuple[str, float]] = Counter()
     gained: Counter[tuple[str, float]] = Counter()
     for translation in translations:
-        for places, faces in translation.batches(translation.config.sweep_sources):
-            style = translation.style("reference", places)
-            unedited = judges.segment(translation(faces, style))
-            for name, part in PARTS.items():
+        for sources in translation.batches(translation.config.sweep_sources):
+            looks, labels = translation.looks("reference", sources.places), sources.faces.labels
+            unedited = judges.segment(translation(sources, looks))
+            for name, part in translation.scheme.editable.items():
                 for scale in SCALES:
-                    asked = scaled(faces.labels, part, scale)
-                    edited = judges.segment(translation(faces, style, asked))
-                    wrong_before, wrong_after = ((seen == part) != (asked == part) for seen in (unedited, edited))
-                    due[name, scale] += int((wrong_before & (asked != faces.labels)).sum())
+                    asked = scaled(labels, part, scale, translation.scheme)
+                    edited = judges.segment(translation(sources, looks, asked))
+                    wrong_before, wrong_after = (
+                        ((seen == part) != (asked == part)) & (asked != labels) for seen in (unedited, edited)
+                    )
+                    due[name, scale] += int(wrong_before.sum())
                     gained[name, scale] += int(wrong_before.sum() - wrong_after.sum())
-                advance(len(places))
+                advance(len(sources.places))
 
     curves = {}
-    for name in PARTS:
+    for name in translations[0].scheme.editable:
         scales = [scale for scale in SCALES if due[name, scale]]
         followed = [gained[name, scale] / due[name, scale] for scale in scales]
         curves[name] = {"scale": scales, "followed": followed}

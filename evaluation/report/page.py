@@ -15,7 +15,6 @@ from evaluation.report import PAGE, Report, published
 from facialgan.config.evaluation import EvaluationConfig, JudgeConfig, Weights
 from facialgan.data.manifest import Dataset
 from facialgan.editing.detection import DEFAULT_DETECTOR
-from facialgan.labels import PARTS
 
 IMAGENET = "Trained on ImageNet, whose images are for non-commercial research."
 TERMS = {
@@ -51,7 +50,7 @@ def write_page(
         figures=embedded,
         dataset=dataset,
         lpips_net=config.lpips_net,
-        parts=list(PARTS),
+        parts=report.protocol["parts"],
         published=published,
         departures=departures(dataset, config),
         sources=[(role, name, TERMS.get(name, UNKNOWN_TERMS)) for role, name in _sources(config, panel).items()],

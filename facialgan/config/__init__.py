@@ -6,13 +6,13 @@ from facialgan.config.data import DataConfig
 from facialgan.config.evaluation import EvaluationConfig
 from facialgan.config.model import ModelConfig
 from facialgan.config.promotion import PromotionConfig
-from facialgan.config.training import OWN_SETTINGS, Schedule, TrainingConfig
+from facialgan.config.training import Schedule, TrainingConfig
 from facialgan.errors import InputError
 
 
 @dataclass(frozen=True)
 class Config:
-    """The defaults are the published recipe."""
+    """`training` is of the class that the recipe of `model.architecture` has for it."""
 
     preset: str = "paper"
     registered_as: str = "facialgan"
@@ -27,10 +27,3 @@ class Config:
     def __post_init__(self) -> None:
         if self.seed < 0:
             raise InputError(f"seed is {self.seed}; it must not be negative.")
-        for owner, names in OWN_SETTINGS.items():
-            changed = [name for name in names if getattr(self.training, name) != getattr(TrainingConfig, name)]
-            if changed and owner != self.model.architecture:
-                raise InputError(
-                    f"training.{changed[0]} would do nothing: it belongs to the {owner} recipe, "
-                    f"and model.architecture is {self.model.architecture}."
-                )

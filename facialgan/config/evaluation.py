@@ -82,24 +82,12 @@ class EvaluationConfig:
         if self.dinov2_size % 14:
             raise InputError(f"evaluation.dinov2_size is {self.dinov2_size}; it must be a multiple of 14.")
 
-    def fitted(self, minutes: float) -> "EvaluationConfig":
-        """Cap the judges' training at about an eighth of a GAN budget of so many minutes."""
-
-        def capped(schedule: Schedule, share: float) -> Schedule:
-            # Whole powers of two, so that similar budgets reuse the same judges and their scores stay comparable.
-            limit = share * (1 << max(round(minutes), 4).bit_length() - 1)
-            return replace(schedule, minutes=min(limit, schedule.minutes or limit))
-
-        judges = self.judges
-        return replace(
-            self,
-            judges=replace(
-                judges,
-                classifier=capped(judges.classifier, 0.1),
-                segmenter=capped(judges.segmenter, 0.125),
-                embedder=capped(judges.embedder, 0.05),
-            ),
-        )
+    def pretrained(self) -> list[str | None]:
+        """The weights that the chosen metrics need."""
+        wanted, weights = self.metrics, self.weights
+        pairs = [(wanted.fid, weights.inception), (wanted.fid_tf, weights.inception_tf)]
+        pairs += [(wanted.fid_dinov2, weights.dinov2), (wanted.lpips, getattr(weights, self.lpips_net))]
+        return [name for needed, name in pairs if needed]
 
 
 PAPER = EvaluationConfig()

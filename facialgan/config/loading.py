@@ -1,5 +1,6 @@
 """A preset, then a YAML file, then `a.b=c` overrides, into one frozen Config."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,41 +11,69 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from facialgan.config import Config
+from facialgan.config.budget import Cpu, cut_for, fitted
 from facialgan.config.presets import preset_config
 from facialgan.errors import InputError
-
-SEGMENTER_SHARE = 0.1  # of the GAN's time budget
-MIN_SEGMENTER_MINUTES = 0.5
+from facialgan.recipes import NAMES, defaults_of
 
 
 def load_config(
-    preset: str, file: str | Path | None = None, overrides: Sequence[str] = (), minutes: float | None = None
+    preset: str,
+    file: str | Path | None = None,
+    overrides: Sequence[str] = (),
+    minutes: float | None = None,
+    cpu: Cpu | None = None,
+    domains: int = 2,
 ) -> Config:
+    """The size decides the preset's widths, the architecture its recipe, and a budget the other stages' lengths, on
+    a `cpu` more so. What the user sets wins over all of these.
+    """
     layers = [(str(file), _read(Path(file).expanduser()))] if file else []
     layers += [(f"--set {override}", _parse(override)) for override in overrides]
     if minutes is not None:
         layers.append(("--minutes", {"training": {"minutes": minutes}}))
 
-    # The size decides the preset's widths, the architecture its recipe, and the budget its other stages' lengths.
-    # What the user sets still wins.
-    asked = _merge(preset_config(preset), layers)
-    base = preset_config(preset, asked.model.size, asked.model.architecture)
-    if budget := asked.training.minutes:
-        segmenter = replace(base.segmenter, minutes=max(SEGMENTER_SHARE * budget, MIN_SEGMENTER_MINUTES))
-        base = replace(base, segmenter=segmenter, evaluation=base.evaluation.fitted(budget))
+    shape = _merge(preset_config(preset), [(origin, {"model": values.get("model", {})}) for origin, values in layers])
+    base = preset_config(preset, shape.model.size, shape.model.architecture)
+    _drop_other_recipes_keys(layers, base)
+    asked = _merge(base, layers).training
+    if asked.minutes:
+        base = fitted(base, asked.minutes)
+        base = cut_for(cpu, base, asked.minutes, domains) if cpu else base
+        batch = math.lcm(base.training.batch, asked.accumulate)
+        base = replace(base, training=replace(base.training, batch=batch))
     return _merge(base, layers)
 
 
 def config_from(values: Mapping[str, Any]) -> Config:
     """The inverse of `dataclasses.asdict`."""
-    return _merge(Config(), [("The stored config", values)])
+    return _merge(Config(training=defaults_of(values["model"]["architecture"]).training), [("The config", values)])
+
+
+def _drop_other_recipes_keys(layers: Sequence[tuple[str, Any]], base: Config) -> None:
+    """A run's `config.yaml` may list them at their defaults. With any other value they are refused."""
+    own = base.model.architecture
+    for other in set(NAMES) - {own}:
+        defaults = defaults_of(other)
+        keys = {("model", key): getattr(base.model, key) for key in defaults.model_keys}
+        keys |= {("training", key): v for key, v in vars(defaults.training).items() if not hasattr(base.training, key)}
+        for (section, key), default in keys.items():
+            for _, values in layers:
+                if isinstance(values.get(section), dict) and values[section].pop(key, default) != default:
+                    raise InputError(
+                        f"{section}.{key} would do nothing: it belongs to the {other} recipe, "
+                        f"and model.architecture is {own}."
+                    )
 
 
 def _read(file: Path) -> Any:
     try:
-        return yaml.safe_load(file.read_bytes()) or {}
+        values = yaml.safe_load(file.read_bytes()) or {}
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"The config file {file} cannot be read: {error}") from error
+    if not isinstance(values, dict):
+        raise InputError(f"{file} must hold keys and values, such as `training: {{batch: 16}}`.")
+    return values
 
 
 def _parse(override: str) -> Any:
@@ -63,8 +92,6 @@ def _parse(override: str) -> Any:
 def _merge(base: Config, layers: Sequence[tuple[str, Any]]) -> Config:
     merged = OmegaConf.structured(base)
     for origin, values in layers:
-        if not isinstance(values, Mapping):
-            raise InputError(f"{origin} must hold keys and values, such as `training: {{batch: 16}}`.")
         if "${" in repr(values):  # OmegaConf would expand these, which could copy a secret into a logged parameter
             raise InputError(f"{origin}: values cannot contain ${{...}}.")
         try:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from facialgan.errors import InputError
+from facialgan.recipes import NAMES
 
 SIZES = (32, 64, 128, 256, 512)
-PUBLISHED, INPAINTING = ARCHITECTURES = ("published", "inpainting")
 
 
 @dataclass(frozen=True)
@@ -22,13 +22,13 @@ class ModelConfig:
     mask_per_part: bool = False  # the generator sees one mask channel per part rather than their union
     whole_face_skips: bool = False  # detail crosses to the decoder over the whole face, not only its rim and parts
     segmenter_width: int = 32
-    architecture: str = PUBLISHED  # each has its own way of training
+    architecture: str = "published"  # a folder of facialgan.recipes
 
     def __post_init__(self) -> None:
         if self.size not in SIZES:
             raise InputError(f"model.size is {self.size}; it must be one of {', '.join(map(str, SIZES))}.")
-        if self.architecture not in ARCHITECTURES:
-            raise InputError(f"model.architecture is {self.architecture!r}; it must be {' or '.join(ARCHITECTURES)}.")
+        if self.architecture not in NAMES:
+            raise InputError(f"model.architecture is {self.architecture!r}; it must be {' or '.join(NAMES)}.")
         for name in ("width", "max_width", "latent", "style", "mapping_width", "segmenter_width"):
             if getattr(self, name) < 1:
                 raise InputError(f"model.{name} must be at least 1.")

@@ -3,26 +3,15 @@
 from dataclasses import replace
 
 from facialgan.config import Config, evaluation
-from facialgan.config.model import INPAINTING, PUBLISHED, ModelConfig
-from facialgan.config.promotion import PromotionConfig
-from facialgan.config.training import Schedule, TrainingConfig
+from facialgan.config.model import ModelConfig
+from facialgan.config.training import Schedule
 from facialgan.errors import InputError
+from facialgan.recipes import defaults_of
 
 # The channels at full resolution, and their ceiling, for each size.
 WIDTHS = {32: (32, 64), 64: (32, 128), 128: (32, 256), 256: (64, 512), 512: (32, 512)}
 
-RECIPES = {
-    PUBLISHED: TrainingConfig(),
-    INPAINTING: TrainingConfig(
-        learning_rate=1.5e-3, mapping_learning_rate=1e-2, weight_decay=0, ema=0.998, segmentation_weight=0.5
-    ),
-}
-FLOORS = {
-    PUBLISHED: PromotionConfig(),
-    INPAINTING: PromotionConfig(
-        min_domain_accuracy=0.85, min_edit_iou_share=0.8, min_identity_accuracy=0.75, min_diversity=0.1
-    ),
-}
+PUBLISHED, OURS = "published", "inpainting"
 
 
 def model_for(size: int, architecture: str) -> ModelConfig:
@@ -34,17 +23,19 @@ def model_for(size: int, architecture: str) -> ModelConfig:
 
 
 def paper(size: int = 256) -> Config:
-    return Config(model=model_for(size, PUBLISHED), evaluation=evaluation.PAPER)
+    return Config(
+        model=model_for(size, PUBLISHED), training=defaults_of(PUBLISHED).training, evaluation=evaluation.PAPER
+    )
 
 
 def full(size: int = 256) -> Config:
     return Config(
         preset="full",
-        model=model_for(size, INPAINTING),
+        model=model_for(size, OURS),
         segmenter=Schedule(epochs=15, learning_rate=3e-3),
-        training=replace(RECIPES[INPAINTING], default_steps=100_000, batch=16, learning_rate=1e-3),
+        training=replace(defaults_of(OURS).training, default_steps=100_000, batch=16, learning_rate=1e-3),
         evaluation=evaluation.FULL,
-        promotion=FLOORS[INPAINTING],
+        promotion=defaults_of(OURS).floors,
     )
 
 
@@ -53,7 +44,7 @@ def small(size: int = 64) -> Config:
         full(size),
         preset="small",
         segmenter=Schedule(epochs=8, batch=16, learning_rate=5e-3),
-        training=replace(RECIPES[INPAINTING], default_steps=5000),
+        training=replace(defaults_of(OURS).training, default_steps=5000),
         evaluation=evaluation.SMALL,
     )
 
@@ -62,11 +53,11 @@ def demo(size: int = 64) -> Config:
     return Config(
         preset="demo",
         registered_as="facialgan-demo",
-        model=replace(model_for(size, INPAINTING), width=16, max_width=64, mapping_width=64, segmenter_width=8),
+        model=replace(model_for(size, OURS), width=16, max_width=64, mapping_width=64, segmenter_width=8),
         segmenter=Schedule(steps=250, batch=16, learning_rate=1e-2),
-        training=replace(RECIPES[INPAINTING], default_steps=700, previews=4),
+        training=replace(defaults_of(OURS).training, default_steps=700, previews=4),
         evaluation=evaluation.DEMO,
-        promotion=FLOORS[INPAINTING],
+        promotion=defaults_of(OURS).floors,
     )
 
 
@@ -81,5 +72,6 @@ def preset_config(name: str, size: int | None = None, architecture: str | None =
     if architecture in (None, config.model.architecture):
         return config
     model, own = replace(config.model, architecture=str(architecture)), config.training
-    recipe = replace(RECIPES[model.architecture], default_steps=own.default_steps, previews=own.previews)
-    return replace(config, model=model, training=recipe, promotion=FLOORS[model.architecture])
+    defaults = defaults_of(model.architecture)
+    recipe = replace(defaults.training, default_steps=own.default_steps, previews=own.previews)
+    return replace(config, model=model, training=recipe, promotion=defaults.floors)

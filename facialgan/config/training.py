@@ -3,14 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from facialgan.config.model import INPAINTING, PUBLISHED
 from facialgan.errors import InputError
 
 LONG_MINUTES, LONG_STEPS = 20, 10_000  # what can repay some minutes of compiling
-OWN_SETTINGS = {
-    PUBLISHED: ("r1_weight", "style_weight", "diversity_weight", "cycle_weight"),
-    INPAINTING: ("features", "reconstruction_weight", "domain_weight", "smile_weight"),
-}
 
 
 @dataclass(frozen=True)
@@ -30,7 +25,7 @@ class Schedule:
 
 @dataclass(frozen=True)
 class TrainingConfig:
-    """GAN training. It ends at the first of `steps` and `minutes`. The defaults are the published recipe."""
+    """GAN training. It ends at the first of `steps` and `minutes`. Each recipe adds its own settings."""
 
     steps: int | None = None  # with neither limit: `default_steps`
     minutes: float | None = None
@@ -42,16 +37,6 @@ class TrainingConfig:
     weight_decay: float = 1e-4
     ema: float = 0.999
     segmentation_weight: float = 2.0
-    # The published recipe's own settings.
-    r1_weight: float = 1.0
-    style_weight: float = 1.0
-    diversity_weight: float = 1.0  # at the start; it falls linearly to zero
-    cycle_weight: float = 1.0
-    # The inpainting recipe's.
-    features: str | None = "timm/resnet18.tv_in1k:model.safetensors"  # the critic's frozen ResNet-18; None: random
-    reconstruction_weight: float = 3.0
-    domain_weight: float = 1.5
-    smile_weight: float = 0.5
     compile: bool | None = None  # None: on a GPU, if the run is long
     precision: str = "auto"  # or bf16, or fp32
     previews: int = 10  # sample grids and cheap evaluations over the whole run
@@ -71,6 +56,10 @@ class TrainingConfig:
     @property
     def step_limit(self) -> int | None:
         return self.steps if self.steps or self.minutes else self.default_steps
+
+    def pretrained(self) -> dict[str, str | None]:
+        """The settings that name other people's weights."""
+        return {}
 
     def wants_compiling(self, on_gpu: bool) -> bool:
         if self.compile is not None:

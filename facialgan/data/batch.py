@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from facialgan.data.manifest import UNKNOWN
-
-__all__ = ["UNKNOWN", "Faces", "Pairing"]
+from facialgan.labels import Scheme
 
 
 @dataclass(frozen=True)
@@ -25,6 +23,6 @@ class Pairing:
     """The real faces of one GAN iteration."""
 
     source: Faces
-    target_domain: Tensor  # (N,) int64
     references: tuple[Faces, Faces]  # both from the target domain
     donor: Faces  # other faces, whose parts may be borrowed
+    scheme: Scheme

@@ -3,7 +3,6 @@
 from functools import lru_cache
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from facialgan.data.batch import Faces, Pairing
@@ -46,9 +45,9 @@ class Stream:
         donor = self._indices(DONOR, step, self._domains(DONOR, step), avoid=source)
         return Pairing(
             source=self._read(SOURCE, step, source),
-            target_domain=torch.from_numpy(target),
             references=(self._read(FIRST_REFERENCE, step, first), self._read(SECOND_REFERENCE, step, second)),
             donor=self._read(DONOR, step, donor),
+            scheme=self.face_set.scheme,
         )
 
     def _places(self, step: int) -> list[tuple[int, int]]:

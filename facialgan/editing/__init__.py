@@ -1,1 +1,1 @@
-"""Editing a photo: detect, align, segment, generate, and blend back. `facialgan.FaceEditor` does all of it."""
+"""The one edit path: locate, analyse, render, composite. `facialgan.FaceEditor` runs it."""

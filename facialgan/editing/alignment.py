@@ -21,8 +21,12 @@ def align(image: Image.Image, face: Face, size: int) -> tuple[Image.Image, Matri
 
 
 def framing(face: Face, size: int) -> Matrix:
-    """The least-squares similarity from the face's landmarks to the template's."""
-    source, target = face.points[ANCHORS] @ (1, 1j), size * TEMPLATE[ANCHORS] @ (1, 1j)
+    return similarity(face.points[ANCHORS], size * TEMPLATE[ANCHORS])
+
+
+def similarity(points: NDArray[np.float64], goals: NDArray[np.float64]) -> Matrix:
+    """The least-squares fit, as a line through complex numbers."""
+    source, target = points @ (1, 1j), goals @ (1, 1j)
     spread = source - source.mean()
     turn = np.vdot(spread, target) / np.vdot(spread, spread)
     move = target.mean() - turn * source.mean()

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from facialgan import masks
-from facialgan.editing.portrait import Portrait
+from facialgan.editing.analyse import Portrait
 from facialgan.errors import InputError
-from facialgan.labels import PARTS
+from facialgan.labels import Labels, Scheme
 
 MAX_SEED = 2**32 - 1
 
@@ -22,8 +23,6 @@ class Reshape:
     smile: float = 0.0
 
     def __post_init__(self) -> None:
-        if unknown := [part for part in (*self.scale, *self.shift) if part not in PARTS]:
-            raise InputError(f"There is no part called {unknown[0]!r}. The parts are {', '.join(PARTS)}.")
         for part, factor in self.scale.items():
             _check(f"The scale of the {part}", factor, masks.SCALE_RANGE)
         for part, shift in self.shift.items():
@@ -33,13 +32,13 @@ class Reshape:
                 _check(f"The shift of the {part}", distance, masks.SHIFT_RANGE)
         _check("The smile", self.smile, masks.SMILE_RANGE)
 
-    def apply(self, labels: masks.Labels) -> masks.Labels:
+    def apply(self, labels: Labels, scheme: Scheme) -> Labels:
         if self.smile:
-            labels = masks.smile(labels, self.smile)
-        for name, part in PARTS.items():
+            labels = masks.smile(labels, self.smile, scheme)
+        for name, part in scheme.editable.items():
             scale, (right, down) = self.scale.get(name, 1.0), self.shift.get(name, (0.0, 0.0))
             if scale != 1 or right or down:
-                labels = masks.transform(labels, part, scale, (right, down))
+                labels = masks.transform(labels, part, scale, (right, down), scheme)
         return labels
 
 
@@ -62,11 +61,29 @@ class Look:
     def shares(self) -> list[tuple[Style, float]]:
         return [(style, share) for style, share in ((self.style, 1 - self.blend), (self.second, self.blend)) if share]
 
-    def domain_for(self, portrait: Portrait) -> int:
-        return portrait.domain if self.domain is None else self.domain
 
-    def restyles(self, portrait: Portrait) -> bool:
-        return any(style is not None for style, _ in self.shares) or self.domain_for(portrait) != portrait.domain
+@dataclass(frozen=True, eq=False)
+class Edit:
+    portrait: Portrait
+    look: Look = field(default_factory=Look)
+    reshape: Reshape = field(default_factory=Reshape)
+    painted: Labels | None = None  # what `reshape` applies to, in place of the portrait's own labels
+
+    @cached_property
+    def target(self) -> Labels:
+        return self.reshape.apply(self.portrait.labels if self.painted is None else self.painted, self.portrait.scheme)
+
+    @cached_property
+    def area(self) -> masks.Shape:
+        return masks.edited_area(self.portrait.labels, self.target, self.portrait.scheme)
+
+    @property
+    def domain(self) -> int:
+        return self.portrait.domain if self.look.domain is None else self.look.domain
+
+    @property
+    def restyles(self) -> bool:
+        return any(style is not None for style, _ in self.look.shares) or self.domain != self.portrait.domain
 
 
 def _check(what: str, value: float, limits: tuple[float, float]) -> None:

@@ -1,42 +1,50 @@
-"""A bundle's networks, one aligned face at a time, so that no result depends on what else is in a batch."""
+"""A bundle's networks, frozen for inference, on batches of aligned faces."""
+
+import copy
+from collections.abc import Sequence
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
 from facialgan.bundle import Bundle
-from facialgan.device import Compute
-from facialgan.editing.frozen import dtype_of, freeze
-from facialgan.masks import Labels
-from facialgan.networks import Content
-from facialgan.tensors import edited_parts, to_channels, to_pixels, to_signal
-
-Pixels = NDArray[np.uint8]  # (H, W, 3)
+from facialgan.device import Compute, Network
+from facialgan.editing.locate import Pixels
+from facialgan.errors import InputError
+from facialgan.labels import Labels
+from facialgan.networks.blocks import ResamplingConv
+from facialgan.recipes.spec import Content
+from facialgan.tensors import edited_parts, stacked, to_channels, to_pixels, to_signal
 
 
 class Engine:
-    """Styles come as (domains, style) float32 tables, with a row for each domain that they can be read as."""
+    """A face's styles are a (domains, style) float32 table, with a row for each domain that it can be read as."""
 
     def __init__(self, bundle: Bundle, compute: Compute) -> None:
-        self.compute, self.latent, self.domains = compute, bundle.config.latent, len(bundle.domains)
-        self.generator = freeze(bundle.generator, compute)
-        self.style_encoder = freeze(bundle.style_encoder, compute)
+        self.compute, self.scheme = compute, bundle.scheme
+        self.latent, self.domains = bundle.config.latent, len(bundle.domains)
+        self.generator = _frozen(bundle.generator, compute)
+        self.style_encoder = _frozen(bundle.style_encoder, compute)
         # These two stay in fp32, so that a seed or a photo gives the same style or mask on any hardware.
         exact = Compute(compute.device, "fp32")
-        self.mapping_network = freeze(bundle.mapping_network, exact)
-        self.segmenter = freeze(bundle.segmenter, exact) if bundle.segmenter else None
+        self.mapping_network = _frozen(bundle.mapping_network, exact)
+        self.segmenter = _frozen(bundle.segmenter, exact) if bundle.segmenter else None
 
     @torch.inference_mode()
-    def segment(self, face: Pixels) -> tuple[Labels, int]:
-        """The label map and the domain."""
-        assert self.segmenter is not None
-        labels, domain = self.segmenter.predict(self._signal(face))
-        return labels[0].cpu().numpy(), int(domain)
+    def segment(self, faces: Sequence[Pixels]) -> list[tuple[Labels, int]]:
+        """Each one's label map and domain."""
+        if self.segmenter is None:
+            raise InputError(
+                "This model has no segmenter. Give the photo's mask with --source-mask, "
+                "or import the model again with --segmenter MODEL."
+            )
+        labels, domains = self.segmenter.predict(self._signal(faces))
+        return list(zip(labels.cpu().numpy(), domains.tolist(), strict=True))
 
     @torch.inference_mode()
-    def photo_styles(self, face: Pixels) -> Tensor:
-        return self.style_encoder.readings(self._signal(face))[0].float()
+    def photo_styles(self, faces: Sequence[Pixels]) -> Tensor:
+        with self.compute.autocast():
+            return self.style_encoder.readings(self._signal(faces)).float()
 
     @torch.inference_mode()
     def random_styles(self, seed: int) -> Tensor:
@@ -44,14 +52,40 @@ class Engine:
         return self.mapping_network(latent.expand(self.domains, -1), torch.arange(self.domains, device=latent.device))
 
     @torch.inference_mode()
-    def content(self, face: Pixels, source: Labels, target: Labels) -> Content:
-        before, after = to_channels(torch.from_numpy(np.stack([source, target])).to(self.compute.device)).chunk(2)
-        return self.generator.content(self._signal(face), before, after, edited_parts(before, after))
+    def contents(self, faces: Sequence[Pixels], sources: Sequence[Labels], targets: Sequence[Labels]) -> list[Content]:
+        labels = torch.from_numpy(self.scheme.merge(np.stack([*sources, *targets]))).to(self.compute.device)
+        before, after = to_channels(labels, self.scheme.merged).chunk(2)
+        with self.compute.autocast():
+            joined = self.generator.content(self._signal(faces), before, after, edited_parts(before, after))
+        return list(zip(*(level.split(1) for level in joined), strict=True))
 
     @torch.inference_mode()
-    def render(self, content: Content, style: Tensor) -> Pixels:
-        image = self.generator.render(content, style[None].to(dtype_of(self.compute)))
-        return to_pixels(image)[0].permute(1, 2, 0).contiguous().cpu().numpy()
+    def paint(self, contents: Sequence[Content], styles: Sequence[Tensor]) -> list[Pixels]:
+        joined = contents[0] if len(contents) == 1 else tuple(map(torch.cat, zip(*contents, strict=True)))
+        with self.compute.autocast():
+            image = self.generator.render(joined, torch.stack(list(styles)))
+        if not image.isfinite().all():
+            raise InputError("The model is broken: its output is not finite.")
+        return list(to_pixels(image).permute(0, 2, 3, 1).contiguous().cpu().numpy())
 
-    def _signal(self, face: Pixels) -> Tensor:
-        return to_signal(torch.tensor(face, device=self.compute.device).permute(2, 0, 1)[None])
+    def _signal(self, faces: Sequence[Pixels]) -> Tensor:
+        return to_signal(stacked(faces).to(self.compute.device))
+
+
+class _Folded(nn.Module):
+    """A resampling convolution whose kernel is computed once."""
+
+    def __init__(self, layer: ResamplingConv) -> None:
+        super().__init__()
+        self.convolve = layer.convolve
+        self.kernel, self.bias = nn.Parameter(layer.kernel().detach()), copy.deepcopy(layer.bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.convolve(x, self.kernel, self.bias, stride=2, padding=1)
+
+
+def _frozen(network: Network, compute: Compute) -> Network:
+    """A copy with its weights already in `compute`'s precision."""
+    folded = {id(layer): _Folded(layer) for layer in network.modules() if isinstance(layer, ResamplingConv)}
+    dtype = torch.bfloat16 if compute.precision == "bf16" else torch.float32
+    return compute.place(copy.deepcopy(network, folded).to(dtype)).eval().requires_grad_(False)

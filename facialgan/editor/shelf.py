@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from facialgan.editing.alignment import Matrix, crop
-from facialgan.editing.portrait import Portrait
+from facialgan.editing.analyse import Portrait
 from facialgan.errors import FacialGANError
 
 BUDGET = 768 * 2**20  # bytes

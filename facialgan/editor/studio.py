@@ -2,48 +2,57 @@
 
 import base64
 import shlex
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from PIL import Image
-from pydantic import Base64Bytes, BaseModel
+from pydantic import Base64Bytes, BaseModel, create_model
 
 from facialgan import masks
-from facialgan.editing.blending import paste
-from facialgan.editing.changes import Look, Reshape
+from facialgan.editing.changes import Edit
+from facialgan.editing.composite import composite
 from facialgan.editing.face_editor import FaceEditor
 from facialgan.editing.output import encode
+from facialgan.editing.render import render
+from facialgan.editing.request import OPTIONS, EditRequest, Option, PerPart, Picture
 from facialgan.editor.guard import UPLOAD_LIMIT
 from facialgan.editor.shelf import Shelf, Upload
 from facialgan.errors import InputError
 from facialgan.images import labels_image
-from facialgan.labels import PALETTE, PARTS, SKIN
+from facialgan.labels import PALETTE, Labels
 
 THUMBNAIL = 128  # pixels
 SAMPLE = "sample.png"
+SETTLED = ("mask", "source_mask", "source_domain", "aligned", "reference_aligned", "face")  # when a photo is opened
 
 View = Literal["face", "whole", "thumbnail"]
 Download = Literal["edited.png", "mask.png", "source-mask.png", "sample.png"]
 
 
-class State(BaseModel):
-    """A style is the token of a reference photo, a seed, or null for the photo's own."""
+def _field(option: Option) -> tuple[Any, Any]:
+    """A picture is the token of a photo that the page has sent."""
+    if isinstance(option.kind, PerPart):
+        return dict[str, tuple[float, ...] if isinstance(option.kind.neutral, tuple) else float], {}  # type: ignore[misc]
+    kind = str if option.kind is Path else option.kind
+    return kind | None if option.default is None else kind, option.default
 
+
+class _Painting(BaseModel, extra="forbid"):
     photo: str
     labels: Base64Bytes | None = None  # as painted, a byte per pixel of the crop; the sliders apply to these
-    scale: dict[str, float] = {}
-    shift: dict[str, tuple[float, float]] = {}
-    smile: float = 0.0
-    style: str | int | None = None
-    second: str | int | None = None
-    blend: float = 0.0
-    domain: str | None = None
+
+
+_OPTIONS: dict[str, Any] = {option.name: _field(option) for option in OPTIONS if option.name not in SETTLED}
+State: Any = create_model("State", __base__=_Painting, **_OPTIONS)
 
 
 class Studio:
     """Not thread-safe: the app calls it from one thread."""
 
-    def __init__(self, editor: FaceEditor, sample: tuple[Image.Image, masks.Labels], model: str | None = None) -> None:
+    def __init__(self, editor: FaceEditor, sample: tuple[Image.Image, Labels], model: str | None = None) -> None:
         """`sample` is an aligned drawing and its mask. `model` is what `facialgan edit --model` calls this one."""
         if editor.engine.segmenter is None:
             raise InputError("The editor needs a model with a segmenter. Import it again with --segmenter MODEL.")
@@ -51,12 +60,13 @@ class Studio:
         self.drawn = editor.provenance.get("preset") == "demo"
 
     def describe(self) -> dict[str, Any]:
+        scheme = self.editor.scheme
         return {
             "size": self.editor.size,
             "domains": self.editor.domains,
             "drawn": self.drawn,
-            "parts": PARTS,
-            "skin": SKIN,
+            "parts": scheme.editable,
+            "rules": {n: {"under": scheme.under(n).tolist(), "fill": scheme.fill(n)} for n in scheme.editable.values()},
             "palette": PALETTE,
             "ranges": {"scale": masks.SCALE_RANGE, "shift": masks.SHIFT_RANGE, "smile": masks.SMILE_RANGE},
             "uploadLimit": UPLOAD_LIMIT,
@@ -65,36 +75,34 @@ class Studio:
     def open_sample(self) -> dict[str, Any]:
         image, labels = self.sample
         mask = None if self.drawn else labels_image(labels)  # a segmenter of photos cannot read a drawing
-        return self._hold(Upload(self.editor.open(image, aligned=True, mask=mask), SAMPLE))
+        return self._hold(Upload(self.editor.open(image, EditRequest(aligned=True, source_mask=mask)), SAMPLE))
 
     def open(self, content: bytes, name: str, aligned: bool, face: int) -> dict[str, Any]:
-        return self._hold(Upload(self.editor.open(content, aligned=aligned, face=face, name=name), name, face))
+        return self._hold(Upload(self.editor.open(content, EditRequest(aligned=aligned, face=face), name), name, face))
 
     def read_mask(self, token: str, content: bytes) -> dict[str, str]:
         portrait = self.shelf.get(token).portrait
-        return {"labels": _text(portrait.labels_of(self.editor.read_mask(content, portrait)).tobytes())}
+        return {"labels": _text(portrait.labels_of(portrait.read_mask(content)).tobytes())}
 
     def preview(self, state: State, view: View) -> dict[str, str]:
-        upload = self.shelf.get(state.photo)
-        target, look = self._target(state, upload), self._look(state)
-        patch = self.editor.generate(upload.portrait, target, look)
+        upload, edit = self.shelf.get(state.photo), self._edit(state)
+        (generated,) = render(self.editor.engine, [edit])
+        picture = composite(edit, generated, upload.whole_view if view == "whole" else upload.face_view)
         if view == "thumbnail":
-            return {"picture": _data_url(Image.fromarray(patch.pixels).resize((THUMBNAIL, THUMBNAIL)))}
-        picture = paste(*(upload.face_view if view == "face" else upload.whole_view), patch)
-        return {"picture": _data_url(picture), "labels": _text(target.tobytes()), "command": self._command(state)}
+            return {"picture": _data_url(picture.resize((THUMBNAIL, THUMBNAIL)))}
+        return {"picture": _data_url(picture), "labels": _text(edit.target.tobytes()), "command": self._command(state)}
 
     def download(self, state: State, what: Download) -> bytes:
-        upload = self.shelf.get(state.photo)
-        portrait = upload.portrait
+        portrait = self.shelf.get(state.photo).portrait
         if what == SAMPLE:
             return encode(self.sample[0], "PNG")
         if what == "source-mask.png":
             return encode(self.editor.segment(portrait), "PNG")
-        mask = labels_image(portrait.mask_of(self._target(state, upload)))
+        mask = labels_image(portrait.mask_of(self._edit(state).target))
         if what == "mask.png":
             return encode(mask, "PNG")
         # From the mask as it is downloaded, by the steps of `facialgan edit`, so that a replay is the same picture.
-        return self.editor.apply(portrait, self._look(state), Reshape(), mask).encode()
+        return self.editor.edit(portrait, _with_mask(self._request(state), mask)).encode()
 
     def _hold(self, upload: Upload) -> dict[str, Any]:
         portrait = upload.portrait
@@ -108,37 +116,40 @@ class Studio:
             "token": self.shelf.put(upload),
         }
 
-    def _target(self, state: State, upload: Upload) -> masks.Labels:
-        labels = upload.portrait.labels
-        if state.labels is not None:
-            if len(state.labels) != labels.size or (painted := np.frombuffer(state.labels, np.uint8)).max() > SKIN:
-                raise InputError(f"The painted mask must be {labels.size} classes from 0 to {SKIN}.")
-            labels = painted.reshape(labels.shape)
-        return Reshape(state.scale, state.shift, state.smile).apply(labels)
+    def _request(self, state: State, picture: Callable[[Upload], Picture] = lambda one: one.portrait) -> EditRequest:
+        request = EditRequest(**state.model_dump(include=set(_OPTIONS)))
+        tokens = {name: getattr(request, name) for name in ("reference", "blend_reference")}
+        return replace(request, **{name: picture(self.shelf.get(token)) for name, token in tokens.items() if token})
 
-    def _look(self, state: State) -> Look:
-        first, second = (self.shelf.get(s).portrait if isinstance(s, str) else s for s in (state.style, state.second))
-        return Look(first, second, state.blend, self.editor.domain_index(state.domain))
+    def _edit(self, state: State) -> Edit:
+        portrait, parts = self.shelf.get(state.photo).portrait, len(self.editor.scheme.parts)
+        edit, size = self.editor.plan(portrait, self._request(state)), portrait.labels.size
+        if state.labels is None:
+            return edit
+        if len(state.labels) != size or (painted := np.frombuffer(state.labels, np.uint8)).max() >= parts:
+            raise InputError(f"The painted mask must be {size} classes from 0 to {parts - 1}.")
+        return replace(edit, painted=painted.reshape(portrait.labels.shape))
 
     def _command(self, state: State) -> str:
         """The command line that makes the downloaded picture from the downloaded mask."""
-        upload = self.shelf.get(state.photo)
-        words = ["facialgan", "edit", _as_file(upload.name), "--mask", "mask.png"]
-        words += ["--model", self.model] if self.model else []
-        words += ["--aligned"] * upload.portrait.aligned
-        words += ["--face", str(upload.face)] * (upload.face != 1)
-        words += ["--source-mask", "source-mask.png"] * (upload.portrait.given_mask is not None)
-        for prefix, style in [("--", state.style), *[("--blend-", state.second)] * bool(state.blend)]:
-            if isinstance(style, int):
-                words += [f"{prefix}seed", str(style)]
-            elif style is not None:
-                reference = self.shelf.get(style)
-                words += [f"{prefix}reference", _as_file(reference.name)]
-                if reference.portrait.aligned != upload.portrait.aligned:
-                    words.append("--reference-aligned" if reference.portrait.aligned else "--reference-unaligned")
-        words += ["--blend", str(state.blend)] * bool(state.blend)
-        words += ["--domain", str(state.domain)] * (state.domain is not None)
-        return shlex.join([*words, "-o", "replayed.png"])
+        upload, references = self.shelf.get(state.photo), self._request(state).pictures
+        aligned = upload.portrait.aligned
+        request = replace(
+            _with_mask(self._request(state, lambda one: _as_file(one.name)), "mask.png"),
+            source_mask=None if upload.portrait.given_mask is None else "source-mask.png",
+            aligned=aligned,
+            reference_aligned=next((one.aligned for one in references if one.aligned != aligned), None),
+            face=upload.face,
+        )
+        model = ["--model", self.model] if self.model else []
+        return shlex.join(
+            ["facialgan", "edit", _as_file(upload.name), *request.arguments(), *model, "-o", "replayed.png"]
+        )
+
+
+def _with_mask(request: EditRequest, mask: Picture) -> EditRequest:
+    """For a mask that already shows what the sliders did."""
+    return replace(request, mask=mask, scale=None, shift=None, smile=0.0)
 
 
 def _as_file(name: str) -> str:

@@ -1,14 +1,12 @@
 """Layers with the published parameters and mathematics, computed more cheaply."""
 
-import math
-from itertools import pairwise
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from facialgan.config.model import ModelConfig
-
+BOTTLENECK = 8  # pixels
 SLOPE = 0.2
 EPSILON = 1e-5
 
@@ -26,25 +24,35 @@ def select_domain(per_domain: Tensor, domain: Tensor) -> Tensor:
     return per_domain[torch.arange(domain.shape[0], device=domain.device), domain]
 
 
-class HalvingConv(nn.Conv2d):
-    """A 3x3 convolution then 2x2 average pooling, as one 4x4 convolution of stride 2: 2.25 times less work."""
+class ResamplingConv(nn.Conv2d):
+    """The parameters of a 3x3 convolution, applied as one 4x4 kernel of stride 2: 2.25 times less work."""
+
+    convolve: Any
+
+    def kernel(self) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.convolve(x, self.kernel(), self.bias, stride=2, padding=1)
+
+
+class HalvingConv(ResamplingConv):
+    """The convolution, then 2x2 average pooling."""
+
+    convolve = staticmethod(F.conv2d)
 
     def kernel(self) -> Tensor:
         return F.avg_pool2d(self.weight, 2, stride=1, padding=1)
 
-    def forward(self, x: Tensor) -> Tensor:
-        return F.conv2d(x, self.kernel(), self.bias, stride=2, padding=1)
 
+class DoublingConv(ResamplingConv):
+    """Nearest upsampling, then the convolution."""
 
-class DoublingConv(nn.Conv2d):
-    """Nearest upsampling then a 3x3 convolution, as one transposed 4x4 convolution: 2.25 times less work."""
+    convolve = staticmethod(F.conv_transpose2d)
 
     def kernel(self) -> Tensor:
         turned = (4 * self.weight.flip(2, 3)).transpose(0, 1).contiguous(memory_format=torch.channels_last)
         return F.avg_pool2d(turned, 2, stride=1, padding=1)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return F.conv_transpose2d(x, self.kernel(), self.bias, stride=2, padding=1)
 
 
 def widened(x: Tensor) -> Tensor:
@@ -67,17 +75,6 @@ def instance_norm(x: Tensor, gain: Tensor, shift: Tensor) -> Tensor:
     return y.view(h, w, n, c).permute(2, 0, 1, 3).contiguous().permute(0, 3, 1, 2)
 
 
-class InstanceNorm(nn.Module):
-    """Instance normalisation with a learned gain and shift."""
-
-    def __init__(self, channels: int) -> None:
-        super().__init__()
-        self.weight, self.bias = nn.Parameter(torch.ones(channels)), nn.Parameter(torch.zeros(channels))
-
-    def forward(self, x: Tensor) -> Tensor:
-        return instance_norm(x, self.weight.expand(x.shape[:2]), self.bias.expand(x.shape[:2]))
-
-
 class AdaIN(nn.Module):
     """Instance normalisation whose gain and shift come from the style."""
 
@@ -88,23 +85,6 @@ class AdaIN(nn.Module):
     def forward(self, x: Tensor, style: Tensor) -> Tensor:
         gain, shift = widened(self.fc(style)).chunk(2, 1)
         return instance_norm(x, 1 + gain, shift)
-
-
-class DownBlock(nn.Module):
-    """A pre-activation residual block."""
-
-    def __init__(self, inputs: int, outputs: int, halve: bool, normalise: bool) -> None:
-        super().__init__()
-        self.halve = halve
-        self.norm1, self.norm2 = (InstanceNorm(inputs) if normalise else nn.Identity() for _ in range(2))
-        self.conv1 = (HalvingConv if halve else nn.Conv2d)(inputs, inputs, 3, padding=1)
-        self.conv2 = nn.Conv2d(inputs, outputs, 3, padding=1)
-        self.conv1x1 = nn.Conv2d(inputs, outputs, 1, bias=False) if inputs != outputs else nn.Identity()
-
-    def forward(self, x: Tensor) -> Tensor:
-        h = self.conv1(F.leaky_relu(self.norm1(x), SLOPE))
-        h = self.conv2(F.leaky_relu(self.norm2(h), SLOPE))
-        return (h + self.conv1x1(F.avg_pool2d(x, 2) if self.halve else x)) * math.sqrt(0.5)
 
 
 class UpBlock(nn.Module):
@@ -119,16 +99,3 @@ class UpBlock(nn.Module):
     def forward(self, x: Tensor, style: Tensor, skip: Tensor | None = None) -> Tensor:
         x = self.conv1(F.leaky_relu(self.norm1(x, style), SLOPE))
         return self.conv2(F.leaky_relu(self.norm2(x if skip is None else x + skip, style), SLOPE))
-
-
-def trunk(config: ModelConfig) -> tuple[nn.Sequential, int]:
-    """The layers that take an image to (N, C, 1, 1) in the discriminator and the style encoder, and that C."""
-    widths = config.widths(config.halvings(down_to=4))
-    layers = nn.Sequential(
-        nn.Conv2d(3, widths[0], 3, padding=1),
-        *(DownBlock(a, b, halve=True, normalise=False) for a, b in pairwise(widths)),
-        nn.LeakyReLU(SLOPE),
-        nn.Conv2d(widths[-1], widths[-1], 4),
-        nn.LeakyReLU(SLOPE),
-    )
-    return layers, widths[-1]

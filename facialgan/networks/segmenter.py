@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from facialgan.labels import BACKGROUND, SKIN
+from facialgan.labels import BACKGROUND, FIVE, SKIN, Scheme
 from facialgan.tensors import FACE
 
 LEVELS = 4
@@ -20,18 +20,18 @@ def _double_conv(inputs: int, outputs: int) -> nn.Sequential:
 class Segmenter(nn.Module):
     """The published U-Net, with a linear head on its bottleneck that tells a new photo's domain."""
 
-    def __init__(self, size: int, width: int, domains: int) -> None:
+    def __init__(self, size: int, width: int, domains: int, scheme: Scheme = FIVE) -> None:
         super().__init__()
-        self.size, self.width = size, width
+        self.size, self.width, self.scheme = size, width, scheme
         widths = [width << level for level in range(LEVELS + 1)]
         self.down = nn.ModuleList(_double_conv(a, b) for a, b in zip([3, *widths], widths, strict=False))
         self.upsample = nn.ModuleList(nn.ConvTranspose2d(2 * n, n, 2, stride=2) for n in widths[-2::-1])
         self.up = nn.ModuleList(_double_conv(2 * n, n) for n in widths[-2::-1])
-        self.to_masks = nn.Conv2d(width, 4, 1)
+        self.to_masks = nn.Conv2d(width, len(scheme.features) + 1, 1)
         self.to_domain = nn.Linear(widths[-1], domains)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits of the four mask channels (N, 4, H, W), each for its own sigmoid, and of the domain (N, domains)."""
+        """Logits of the mask channels, each for its own sigmoid, and of the domain (N, domains)."""
         kept = [self.down[0](image)]
         for block in self.down[1:]:
             kept.append(block(F.max_pool2d(kept[-1], 2)))
@@ -46,5 +46,6 @@ class Segmenter(nn.Module):
         logits, domain = self(F.interpolate(image, self.size, mode="bilinear", antialias=True))
         logits = F.interpolate(logits.float(), image.shape[2:], mode="bilinear")
         best, part = logits[:, :FACE].max(1)
-        labels = torch.where(best > 0, part + 1, torch.where(logits[:, FACE] > 0, SKIN, BACKGROUND))
+        numbers = torch.tensor(list(self.scheme.features.values()), device=part.device)
+        labels = torch.where(best > 0, numbers[part], torch.where(logits[:, FACE] > 0, SKIN, BACKGROUND))
         return labels.to(torch.uint8), domain.argmax(1)

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Generator
 from itertools import islice
+from typing import Any
 
 import torch
 from torch.utils import data
@@ -13,7 +14,7 @@ from facialgan.data.manifest import Dataset
 from facialgan.data.shards import FaceSet
 from facialgan.data.stream import Stream
 from facialgan.errors import FacialGANError
-from facialgan.training.batches import Batch, Drawn, InpaintingBatch, draw_batch, send_batch
+from facialgan.training.batches import draw_batch, send_batch
 
 # Processes that work ahead. A thread would take the interpreter from the one that launches a GPU's kernels; and on a
 # CPU, whatever runs beside the step costs it at least as much as waiting does.
@@ -21,11 +22,11 @@ LOADERS = {"cuda": 2, "cpu": 0}
 BURST_PIXELS = 2**19  # without loaders, small batches are drawn several at once: a step leaves the caches cold
 
 
-class _Draws(data.Dataset[Drawn | Exception]):
+class _Draws(data.Dataset[Any]):
     def __init__(self, stream: Stream, config: Config, first: int) -> None:
         self.stream, self.config, self.first = stream, config, first
 
-    def __getitem__(self, step: int) -> Drawn | Exception:
+    def __getitem__(self, step: int) -> Any:
         try:
             return draw_batch(self.stream.pairing(step), self.config, step, self.first)
         except FacialGANError as error:  # raised in a loader, it would arrive with a traceback in its message
@@ -34,7 +35,7 @@ class _Draws(data.Dataset[Drawn | Exception]):
 
 def feed(
     dataset: Dataset, config: Config, device: torch.device, start: int = 0, rank: int = 0, world: int = 1
-) -> Generator[tuple[Batch | InpaintingBatch, float], None, None]:
+) -> Generator[tuple[Any, float], None, None]:
     """The batch of each step from `start` on, and the seconds spent waiting for it."""
     loaders, batch = LOADERS[device.type], config.training.batch
     stream = Stream(FaceSet(dataset, "train", remember=not loaders), config.seed, batch, rank, world)
@@ -55,4 +56,4 @@ def feed(
         for drawn in ready:
             if isinstance(drawn, Exception):
                 raise drawn
-            yield send_batch(drawn, config, device), waited
+            yield send_batch(drawn, stream.face_set.scheme, device), waited

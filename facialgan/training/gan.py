@@ -9,14 +9,12 @@ from torch import Tensor, nn
 
 from facialgan.bundle import Bundle
 from facialgan.config import Config
-from facialgan.config.model import PUBLISHED
 from facialgan.device import Compute
-from facialgan.networks import Critic, Discriminator, Features, Segmenter
-from facialgan.training.batches import Batch, InpaintingBatch
+from facialgan.networks.segmenter import Segmenter
+from facialgan.recipes import recipe_of
+from facialgan.training.batches import split
 from facialgan.training.distributed import Replicas
-from facialgan.training.inpainting import InpaintingObjective
-from facialgan.training.published import PublishedObjective
-from facialgan.training.updates import AVERAGED, Updates
+from facialgan.training.updates import AVERAGED, Objective, Updates
 
 
 class GanState:
@@ -24,27 +22,20 @@ class GanState:
 
     def __init__(self, config: Config, domains: Sequence[str], segmenter: Segmenter, compute: Compute) -> None:
         self.recipe, self.compute = config.training, compute
-        published = config.model.architecture == PUBLISHED
-        compute.prepare_for_training()
+        spec = recipe_of(config.model.architecture)
         torch.manual_seed(config.seed)
-        live = compute.place(Bundle(config.model, domains))
+        live = compute.place(Bundle(config.model, domains, scheme=segmenter.scheme))
         self.networks: dict[str, nn.Module] = {name: live.get_submodule(name) for name in AVERAGED}
-        discriminator = (Discriminator if published else Critic)(config.model, len(domains))
-        self.networks["discriminator"] = compute.place(discriminator)
+        self.networks["discriminator"] = compute.place(spec.discriminator(config.model, len(domains)))
         self.optimisers = {name: self._adam(name) for name in self.networks}
         self.replicas = Replicas(self.networks)
 
         self.average = copy.deepcopy(live).eval().requires_grad_(False)
         self.averaged_pairs = tuple(self.average.parameters()), tuple(live.parameters())
         self.average.segmenter = segmenter = compute.place(segmenter).eval().requires_grad_(False)
-        parts: dict[str, Any] = {**self.networks, "recipe": self.recipe}
-        parts["segmenter"] = copy.copy(segmenter)  # its own view, so that the average's is never compiled
-        self.objective: PublishedObjective | InpaintingObjective
-        if published:
-            self.objective = PublishedObjective(**parts)
-        else:
-            features = compute.place(Features(self.recipe.features))
-            self.objective = InpaintingObjective(**parts, features=features)
+        frozen = {name: compute.place(network) for name, network in spec.frozen(self.recipe).items()}
+        frozen["segmenter"] = copy.copy(segmenter)  # its own view, so that the average's is never compiled
+        self.objective: Objective = spec.objective(**self.networks, **frozen, recipe=self.recipe)
         self.compiled = self.recipe.wants_compiling(compute.device.type == "cuda") and compute.can_compile()
         if self.compiled:
             self.objective.compile()
@@ -56,14 +47,11 @@ class GanState:
         return torch.optim.Adam(parameters, rate, betas=(0.0, 0.99), weight_decay=recipe.weight_decay, fused=True)
 
 
-def step(
-    state: GanState, batch: Batch | InpaintingBatch, index: int, progress: float, warming_up: bool = False
-) -> dict[str, Tensor]:
+def step(state: GanState, batch: Any, index: int, progress: float, warming_up: bool = False) -> dict[str, Tensor]:
     """The discriminator's updates, then the generator's, then the average. While `warming_up`, only the first."""
     for optimiser in state.optimisers.values():
         optimiser.param_groups[0]["lr"] = state.objective.pace(index, progress) * optimiser.defaults["lr"]
-    pieces: Sequence[Any] = batch.split(state.recipe.accumulate)
-    updates = Updates(pieces, state.optimisers, state.replicas, state.compute)
+    updates = Updates(split(batch, state.recipe.accumulate), state.optimisers, state.replicas, state.compute)
     state.objective.iterate(updates, progress, warming_up)
     if not warming_up:
         with torch.no_grad():  # the average warms up, so that a short run is not mostly its initial weights

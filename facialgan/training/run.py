@@ -17,8 +17,8 @@ from facialgan.config import Config
 from facialgan.data.manifest import Dataset
 from facialgan.data.shards import FaceSet
 from facialgan.device import Compute
-from facialgan.networks import Segmenter
-from facialgan.training import CHECKPOINT, gan
+from facialgan.networks.segmenter import Segmenter
+from facialgan.training import CHECKPOINT, SUMMARY, gan
 from facialgan.training.checkpoint import Checkpoint, CheckpointFolder, capture, restore, under
 from facialgan.training.feed import feed
 from facialgan.training.loop import Position, train
@@ -26,7 +26,6 @@ from facialgan.training.preview import preview
 from facialgan.training.tracking import Tracker
 from facialgan.training.warm_start import warm_start
 
-SUMMARY = "training.json"
 WARM_UP_STEPS, WARM_UP_SHARE = 500, 0.1  # a new discriminator catches up with a trained G until the first of these
 
 Probe = Callable[[Bundle], Mapping[str, float]]  # gives `score`, lower for a better model, and `collapsed`
@@ -61,6 +60,7 @@ class GanRun(Tracker):
         start_from: Path | None = None,
     ) -> None:
         self.config, self.dataset, self.tracker = config, dataset, tracker
+        compute.prepare_for_training()
         self.state = gan.GanState(config, dataset.domains, segmenter, compute)
         self.leader = self.state.replicas.rank == 0
         self.folder = CheckpointFolder(checkpoints, config.training.keep_checkpoints)
@@ -136,7 +136,7 @@ class GanRun(Tracker):
             "config": asdict(self.config),
             "data": self.dataset.fingerprint,
             "step": self.history.best_step,
-            **self.state.objective.provenance(),
+            **{f"loss_{name}": weights for name, weights in self.config.training.pretrained().items()},
             **provenance,
         }
         model.save(out)

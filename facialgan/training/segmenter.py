@@ -10,7 +10,7 @@ from facialgan.config.training import Schedule
 from facialgan.data.shards import FaceSet
 from facialgan.data.stream import Stream
 from facialgan.device import Compute
-from facialgan.networks import Segmenter
+from facialgan.networks.segmenter import Segmenter
 from facialgan.tensors import to_channels, to_signal
 from facialgan.training.supervised import fit
 from facialgan.training.tracking import Tracker
@@ -31,7 +31,7 @@ def train_segmenter(
 ) -> Segmenter:
     """`start`, a trained segmenter of the same width, gives all the first weights but those that tell the domain."""
     torch.manual_seed(seed)
-    segmenter = Segmenter(faces.dataset.size, width, len(faces.dataset.domains))
+    segmenter = Segmenter(faces.dataset.size, width, len(faces.dataset.domains), faces.scheme)
     if start:
         segmenter.load_state_dict(start.state_dict() | segmenter.to_domain.state_dict(prefix="to_domain."))
     stream = Stream(faces, seed, schedule.batch)
@@ -39,7 +39,7 @@ def train_segmenter(
     def losses(step: int) -> Mapping[str, Tensor]:
         batch = stream.faces(step)
         logits, domain = segmenter(to_signal(batch.image.to(compute.device)))
-        logits, masks = logits.float(), to_channels(batch.labels.to(compute.device))
+        logits, masks = logits.float(), to_channels(batch.labels.to(compute.device), faces.scheme)
         # Dice weighs the small parts as much as the face, which cross-entropy alone is slow to do.
         shared, both = (logits.sigmoid() * masks).sum((0, 2, 3)), (logits.sigmoid() + masks).sum((0, 2, 3))
         return {

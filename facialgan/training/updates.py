@@ -46,6 +46,21 @@ class Updates(Generic[Piece]):
             self.optimisers[network].zero_grad()
 
 
+class Objective:
+    """What a recipe's updates minimise."""
+
+    def iterate(self, updates: Updates, progress: float, warming_up: bool) -> None:
+        """Make the updates of one iteration. While `warming_up`, only the discriminator's."""
+        raise NotImplementedError
+
+    def pace(self, index: int, progress: float) -> float:
+        """The share of the learning rates to use."""
+        return 1.0
+
+    def compile(self) -> None:
+        """Pass what can be compiled through torch.compile."""
+
+
 @contextmanager
 def frozen(*networks: nn.Module) -> Iterator[None]:
     """Around a pass whose weights get no gradient. A compiled pass would compute one, asked for or not."""

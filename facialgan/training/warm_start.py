@@ -6,7 +6,6 @@ from pathlib import Path
 from torch import Tensor
 
 from facialgan.bundle import Bundle
-from facialgan.networks import Discriminator
 from facialgan.training import CHECKPOINT
 from facialgan.training.checkpoint import Checkpoint, capture, restore
 from facialgan.training.gan import GanState
@@ -26,14 +25,13 @@ def warm_start(state: GanState, model: Path) -> None:
         bundle.domains.index(name) if name in bundle.domains else place % len(bundle.domains)
         for place, name in enumerate(state.average.domains)
     ]
-    discriminator = state.objective.discriminator  # the last layer of the published one has a row for each domain
-    verdict = (
-        f".discriminator.main.{len(discriminator.main) - 1}." if isinstance(discriminator, Discriminator) else None
-    )
+    rows = getattr(state.networks["discriminator"], "row_per_domain", None)
 
     def inherited(key: str) -> Tensor | None:
         value = old.get(_DOMAIN_HEAD.sub(lambda match: str(origin[int(match[0])]), key))
-        return value[origin] if value is not None and value.dim() and verdict and verdict in key else value
+        return (
+            value[origin] if value is not None and value.dim() and rows and f".discriminator.{rows}" in key else value
+        )
 
     tensors = capture(state)
     parameters = [key.removeprefix("live.") for key in tensors if key.startswith("live.")]

@@ -1,38 +1,43 @@
-"""How long the networks take over a reference-guided edit."""
+"""Times a reference-guided edit. It needs no command line: `python -m flows.bench.edit paper`."""
 
 import json
+import sys
+from typing import Any
 
-import numpy as np
+import torch
 
+from facialgan import FaceEditor
 from facialgan.bundle import Bundle
-from facialgan.config.model import ModelConfig
+from facialgan.config.presets import preset_config
 from facialgan.device import Compute
-from facialgan.editing.changes import Reshape
-from facialgan.editing.engine import Engine
-from facialgan.masks import Labels
-from facialgan.networks import Segmenter
-from flows.bench.timing import median_seconds
+from facialgan.editing.changes import Edit, Look, Reshape
+from facialgan.networks.segmenter import Segmenter
+from flows.bench.timing import median_seconds, peak_memory_mb
+from flows.bench.train import noise_pairing
 
 
-def untrained(config: ModelConfig) -> Bundle:
+def untrained(preset: str, precision: str = "auto") -> FaceEditor:
     """Speed does not depend on the weights."""
-    return Bundle(config, ("female", "male"), Segmenter(config.size, config.segmenter_width, 2)).eval()
+    torch.manual_seed(0)
+    config = preset_config(preset).model
+    bundle = Bundle(config, ("female", "male"), Segmenter(config.size, config.segmenter_width, 2))
+    return FaceEditor(bundle, compute=Compute.choose(precision))
 
 
-def time_networks(engine: Engine, labels: Labels, batch: int, repeats: int) -> float:
-    """Seconds for `batch` faces, each with a reference of its own: the style encoder and all of the generator."""
-    pairs = np.random.default_rng(0).integers(256, size=(batch, 2, *labels.shape, 3), dtype=np.uint8)
-    target = Reshape(smile=1).apply(labels)
+def bench_edit(editor: FaceEditor, batch: int, repeats: int) -> dict[str, Any]:
+    """Each face has a reference of its own and a given mask, as in the baseline: all but the segmenter runs."""
+    faces, compute = noise_pairing(batch, editor.size), editor.engine.compute
 
     def edit() -> None:
-        for face, reference in pairs:
-            engine.render(engine.content(face, labels, target), engine.photo_styles(reference)[0])
+        portraits, references = editor.open_crops(faces.source.image), editor.open_crops(faces.references[0].image)
+        for portrait, labels in zip(portraits, faces.source.labels.numpy(), strict=True):
+            portrait.given_mask = labels
+        pairs = zip(portraits, references, strict=True)
+        editor.apply([Edit(portrait, Look(style, domain=0), Reshape(smile=1)) for portrait, style in pairs])
 
-    return median_seconds(edit, repeats)
+    facts = {"batch": batch, "size": editor.size, "device": compute.device.type, "precision": compute.precision}
+    return {"seconds": median_seconds(edit, repeats), **facts, "peak_memory_mb": peak_memory_mb()}
 
 
-if __name__ == "__main__":  # for a host without the command line's packages
-    from flows.bench.train import noise_pairing
-
-    published, boxes = ModelConfig(), noise_pairing(1, ModelConfig.size).source.labels[0].numpy()
-    print(json.dumps({"seconds": time_networks(Engine(untrained(published), Compute.choose()), boxes, 1, 20)}))
+if __name__ == "__main__":
+    print(json.dumps(bench_edit(untrained(sys.argv[1]), 1, 20)))

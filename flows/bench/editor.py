@@ -3,10 +3,17 @@
 import itertools
 import statistics
 
+from data_prep.drawn import draw_face
+from facialgan import FaceEditor
 from facialgan.editor.server import serving
 from facialgan.editor.studio import State, Studio
 from flows.bench.browser import chromium, drag, settle
 from flows.bench.timing import median_seconds
+
+
+def bench_editor(editor: FaceEditor, repeats: int, browser: bool) -> dict[str, float]:
+    studio = Studio(editor, draw_face(0, 512))
+    return time_previews(studio, repeats) | (time_screen(studio, repeats) if browser else {})
 
 
 def time_previews(studio: Studio, repeats: int) -> dict[str, float]:
@@ -17,7 +24,7 @@ def time_previews(studio: Studio, repeats: int) -> dict[str, float]:
         return studio.preview(State(photo=photo, smile=1 - next(count) % 4 / 2.5), "face")
 
     def restyle() -> object:
-        return studio.preview(State(photo=photo, style=next(count)), "face")
+        return studio.preview(State(photo=photo, seed=next(count)), "face")
 
     return {"stroke_seconds": median_seconds(reshape, repeats), "style_seconds": median_seconds(restyle, repeats)}
 

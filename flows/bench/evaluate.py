@@ -6,6 +6,7 @@ import warnings
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import lpips
@@ -14,22 +15,35 @@ from PIL import Image
 from torch import Tensor, nn
 from torchvision import models, transforms
 
+from data_prep import prepare
+from data_prep.drawn import write_drawn_faces
 from evaluation.judges.panel import Pretrained
 from evaluation.metrics.distances import frechet_distance
 from evaluation.metrics.lpips import trunk_weights
 from evaluation.metrics.style_transfer import StyleTransfer
 from evaluation.metrics.summary import Accumulator, Summary
-from evaluation.pictures import photos
 from evaluation.scores import Scores, average
 from evaluation.translation import GUIDES, Direction, Translation, directions, shuffled
+from facialgan import FaceEditor
 from facialgan.bundle import Bundle
+from facialgan.config import Config
 from facialgan.config.evaluation import PAPER, EvaluationConfig
 from facialgan.data.manifest import Dataset
 from facialgan.data.shards import FaceSet
+from facialgan.device import Compute
 from facialgan.pretrained import State, read_weights
+from facialgan.tensors import photos
 from flows.bench.timing import median_seconds, peak_memory_mb
 
 REAL_PER_SOURCE = 14  # as in CelebA-HQ: 28,000 training faces to 2,000 sources
+
+
+def bench_evaluate(config: Config, sources: int) -> dict[str, Any]:
+    with TemporaryDirectory(prefix="facialgan-") as work:
+        write_drawn_faces(Path(work, "faces"), max(300, 50 * sources), config.model.size)
+        dataset = prepare(f"{work}/faces", f"{work}/shards", config.model.size)
+        torch.manual_seed(config.seed)
+        return benchmark(Bundle(config.model, dataset.domains), dataset, config.evaluation, sources, Path(work))
 
 
 def benchmark(bundle: Bundle, dataset: Dataset, config: EvaluationConfig, sources: int, work: Path) -> dict[str, Any]:
@@ -45,12 +59,12 @@ def benchmark(bundle: Bundle, dataset: Dataset, config: EvaluationConfig, source
     )
     networks = Pretrained(config)
     networks.require_all()
-    networks.compute.place(bundle)
+    editor = FaceEditor(bundle, compute=networks.compute)
     train, every = FaceSet(dataset, "train"), directions(FaceSet(dataset, "val"), config)
     table, ours = StyleTransfer(networks, train, config, work, lambda faces: None), Scores()
 
     def run() -> None:
-        ours.update(average([table.measure(Translation(bundle, direction, config)) for direction in every]))
+        ours.update(average([table.measure(Translation(editor, direction, config)) for direction in every]))
 
     cold, warm = median_seconds(run, repeats=1, warmup=0), median_seconds(run, warmup=0)
     memory = peak_memory_mb()
@@ -87,8 +101,8 @@ class PlainWay:
     """
 
     def __init__(self, bundle: Bundle, train: FaceSet, config: EvaluationConfig, work: Path) -> None:
-        self._bundle, self._train, self._work = bundle, train, work
-        self._config, self._device = replace(config, precision="fp32"), next(bundle.parameters()).device
+        self._editor, self._train, self._work = FaceEditor(bundle, compute=Compute.choose("fp32")), train, work
+        self._config, self._device = config, self._editor.engine.compute.device
         self._inception = models.inception_v3(aux_logits=False, init_weights=False)
         self._inception.load_state_dict(read_weights(config.weights.inception, ""), strict=False)
         self._inception.fc = nn.Identity()
@@ -100,15 +114,15 @@ class PlainWay:
     @torch.no_grad()
     def measure(self, direction: Direction, guide: str) -> Scores:
         config, files, distances = self._config, list[Path](), list[float]()
-        translation = Translation(self._bundle, direction, config)
-        for places, faces in translation.batches(config.sources):
-            styles = (translation.style(guide, places, n) for n in range(translation.outputs(guide)))
-            outputs = [translation(faces, style) for style in styles]
+        translation = Translation(self._editor, direction, config)
+        for places, _, _ in translation.batches(config.sources):
+            looks = (translation.looks(guide, places, n) for n in range(translation.outputs(guide)))
+            outputs = [translation(translation.sources(places), some) for some in looks]
             for photo in photos(torch.cat(outputs)):
                 files.append(self._work / f"{len(files)}.png")
                 photo.save(files[-1])
             for a, b in combinations(outputs, 2):
-                distances += self._lpips(a / 127.5 - 1, b / 127.5 - 1).flatten().tolist()
+                distances += self._lpips(*(x.to(self._device) / 127.5 - 1 for x in (a, b))).flatten().tolist()
         real = shuffled(self._train, direction.target, config.seed)[: config.real_faces]
         made = self._summary([Image.open(file).convert("RGB") for file in files])
         fid = frechet_distance(made, self._summary(photos(self._train.take(real).image)))

@@ -15,7 +15,7 @@ import torch.distributed as dist
 
 from facialgan.config.presets import preset_config
 from facialgan.device import Compute
-from facialgan.networks import Segmenter
+from facialgan.networks.segmenter import Segmenter
 from facialgan.training import gan
 from facialgan.training.batches import make_batch
 from flows.bench.rehearsal.hosts import ip, run_isolated

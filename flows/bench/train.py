@@ -10,12 +10,11 @@ from typing import Any
 import torch
 
 from facialgan.config import Config
-from facialgan.config.model import INPAINTING
 from facialgan.config.presets import preset_config
 from facialgan.data.batch import Faces, Pairing
 from facialgan.device import Compute
-from facialgan.labels import PARTS, SKIN
-from facialgan.networks import Segmenter
+from facialgan.labels import FIVE, SKIN
+from facialgan.networks.segmenter import Segmenter
 from facialgan.training import gan
 from facialgan.training.batches import make_batch
 from flows.bench.timing import median_seconds, peak_memory_mb
@@ -28,18 +27,17 @@ def noise_pairing(count: int, size: int, seed: int = 0) -> Pairing:
     domains = torch.randint(2, (2, count), generator=random)
     labels, unit = torch.zeros(count, size, size, dtype=torch.uint8), size // 32
     labels[:, 6 * unit : 29 * unit, 7 * unit : 25 * unit] = SKIN
-    for label, top in zip(PARTS.values(), (12, 23, 17), strict=True):
+    for label, top in zip(FIVE.features.values(), (12, 23, 17), strict=True):
         labels[:, top * unit : (top + 3) * unit, 11 * unit : 21 * unit] = label
     smiles = domains[0]
     source, first, second = (Faces(x, labels, y, smiles, y) for x, y in zip(images, domains[[0, 1, 1]], strict=True))
-    return Pairing(source, domains[1], (first, second), donor=replace(source, labels=labels.roll(unit, 2)))
+    return Pairing(source, (first, second), replace(source, labels=labels.roll(unit, 2)), FIVE)
 
 
 def bare_step(config: Config, batch: int) -> tuple[Callable[[], None], dict[str, Any]]:
     """One iteration on a batch that is ready on the device, and what it runs on. The frozen networks are random."""
-    recipe = replace(config.training, batch=batch)
-    if config.model.architecture == INPAINTING:
-        recipe = replace(recipe, features=None)
+    random: dict[str, Any] = dict.fromkeys(config.training.pretrained())
+    recipe = replace(config.training, batch=batch, **random)
     config, compute = replace(config, training=recipe), Compute.choose(recipe.precision)
     state = gan.GanState(config, "ab", Segmenter(config.model.size, config.model.segmenter_width, 2), compute)
     ready = make_batch(noise_pairing(batch, config.model.size), config, 0, 0, compute.device)
@@ -60,6 +58,7 @@ def bare_step(config: Config, batch: int) -> tuple[Callable[[], None], dict[str,
 
 
 def bench_train(config: Config, batch: int | None = None, repeats: int = 3) -> dict[str, Any]:
+    Compute.choose().prepare_for_training()
     step, facts = bare_step(config, batch or config.training.batch)
     seconds = median_seconds(step, repeats)
     memory = peak_memory_mb() if facts["device"] == "cpu" else torch.cuda.max_memory_allocated() / 2**20

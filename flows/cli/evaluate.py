@@ -1,9 +1,8 @@
-"""`facialgan evaluate` and `facialgan bench evaluate`."""
+"""`facialgan evaluate`."""
 
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
 
 def register(app: typer.Typer, bench: typer.Typer, models: typer.Typer) -> None:
     app.command("evaluate")(evaluate)
-    bench.command("evaluate")(bench_evaluate)
 
 
 def evaluate(
@@ -48,31 +46,6 @@ def evaluate(
     emit({key: getattr(report, key) for key in keys} | {"report": page}, as_json, _text(report, page))
 
 
-def bench_evaluate(
-    preset: Annotated[str, typer.Option(help="Whose generator and LPIPS network to use.")] = "small",
-    batch: Annotated[int | None, typer.Option(min=1, help="Images per forward pass.")] = None,
-    sources: Annotated[int, typer.Option(min=2, max=200, help="Per domain. Each gets 20 outputs.")] = 4,
-    overrides: SetOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Time FID and LPIPS against the plain way, with an untrained generator on drawn faces."""
-    import torch
-
-    from data_prep import prepare
-    from data_prep.drawn import write_drawn_faces
-    from facialgan.bundle import Bundle
-    from facialgan.config.loading import load_config
-    from flows.bench.evaluate import benchmark
-
-    config = load_config(preset, overrides=[*(overrides or []), *([f"evaluation.batch={batch}"] if batch else [])])
-    with TemporaryDirectory(prefix="facialgan-") as work:
-        write_drawn_faces(Path(work, "faces"), max(300, 50 * sources), config.model.size)
-        dataset = prepare(f"{work}/faces", f"{work}/shards", config.model.size)
-        torch.manual_seed(config.seed)
-        bundle = Bundle(config.model, dataset.domains)
-        emit(benchmark(bundle, dataset, config.evaluation, sources, Path(work)), as_json)
-
-
 def _score_model(
     model: str | None, data: str, out: Path | None, preset: str | None, overrides: list[str], settings: Settings
 ) -> tuple["Report", Path]:
@@ -82,7 +55,7 @@ def _score_model(
     from facialgan.bundle import Bundle, describe
     from facialgan.checksums import fingerprint
     from facialgan.progress import TerminalTracker
-    from facialgan.training.run import SUMMARY
+    from facialgan.storage import fetch
     from flows import stages
     from flows.models import resolve_model
 
@@ -100,14 +73,13 @@ def _score_model(
     report = evaluation.evaluate(
         folder,
         dataset,
-        stages.judges(dataset, config, settings, tracker),
+        fetch(stages.judges(dataset, config, settings, tracker)),
         config.evaluation,
         out,
         cache=settings.cache,
         arcface=settings.arcface,
         detector=settings.detector,
         tracker=tracker,
-        curves=json.loads((folder / SUMMARY).read_bytes())["curves"] if (folder / SUMMARY).exists() else None,
     )
     return report, out / PAGE
 

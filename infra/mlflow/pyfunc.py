@@ -10,7 +10,7 @@ from mlflow.entities import LoggedModelOutput
 from mlflow.models import Model
 
 import facialgan
-from facialgan.bundle import DESCRIPTION, WEIGHTS, describe
+from facialgan.bundle import DESCRIPTION, WEIGHTS, describe, scheme_of
 from facialgan.errors import InputError
 from infra.mlflow import served_model
 
@@ -45,7 +45,7 @@ def log_bundle(bundle: Path, run_id: str) -> str:
             python_model=served_model.__file__,
             artifacts={"bundle": str(Path(scratch, "bundle"))},
             code_paths=[str(code)],
-            signature=served_model.SIGNATURE,
+            signature=served_model.signature(scheme_of(description).editable),
             input_example=served_model.example(),
             pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in REQUIREMENTS],
             metadata={"size": description["model"]["size"], "domains": description["domains"]},

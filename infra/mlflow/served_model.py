@@ -1,9 +1,12 @@
 """The served model. MLflow keeps this file's source and runs it beside a copy of `facialgan`: no pickle."""
 
 import io
+from collections.abc import Iterable
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from mlflow.models import ModelSignature, set_model
 from mlflow.pyfunc import PythonModel, PythonModelContext
@@ -11,29 +14,29 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from PIL import Image
 
 import facialgan
+from facialgan.editing.request import OPTIONS, PerPart
 from facialgan.errors import InputError
-from facialgan.labels import PARTS
 
-FILES = ("reference", "blend_reference", "mask", "source_mask")
-# MLflow's parameters cannot be null, so these values stand for "not given".
-UNSET = {"domain": "", "source_domain": "", "seed": -1, "blend_seed": -1, "blend": -1.0}
-TYPES = {str: "string", int: "long", float: "double"}
+# For each kind of option: MLflow's type, and what stands for "not given", since its parameters cannot be null.
+TYPES = {str: ("string", ""), int: ("long", -1), float: ("double", -1.0), bool: ("boolean", False)}
+PLAIN = [option for option in OPTIONS if option.kind in TYPES and not option.opposite]
+PER_PART = [option for option in OPTIONS if isinstance(option.kind, PerPart)]
 
-SIGNATURE = ModelSignature(
-    inputs=Schema([ColSpec("binary", "photo"), *(ColSpec("binary", name, required=False) for name in FILES)]),
-    outputs=Schema([ColSpec("binary", "image"), *(ColSpec("string", name) for name in ("domain", "notice", "error"))]),
-    params=ParamSchema(
-        [
-            *(ParamSpec(name, TYPES[type(value)], value) for name, value in UNSET.items()),
-            ParamSpec("smile", "double", 0.0),
-            *(ParamSpec(f"scale_{part}", "double", 1.0) for part in PARTS),
-            *(ParamSpec(f"shift_{part}", "double", [0.0, 0.0], (-1,)) for part in PARTS),
-            ParamSpec("aligned", "boolean", False),
-            ParamSpec("face", "long", 1),
-            ParamSpec("format", "string", "png"),
-        ]
-    ),
-)
+
+def signature(parts: Iterable[str]) -> ModelSignature:
+    params = [ParamSpec("format", "string", "png")]
+    for option in PLAIN:
+        kind, unset = TYPES[option.kind]
+        params.append(ParamSpec(option.name, kind, unset if option.default is None else option.default))
+    for part in parts:
+        for option in PER_PART:
+            neutral = np.array(option.kind.neutral)
+            params.append(
+                ParamSpec(f"{option.name}_{part}", "double", neutral.tolist(), (-1,) if neutral.ndim else None)
+            )
+    files = [ColSpec("binary", option.name, required=False) for option in OPTIONS if option.kind is Path]
+    outputs = [ColSpec("binary", "image"), *(ColSpec("string", name) for name in ("domain", "notice", "error"))]
+    return ModelSignature(Schema([ColSpec("binary", "photo"), *files]), Schema([*outputs]), ParamSchema(params))
 
 
 def example() -> tuple[pd.DataFrame, dict[str, Any]]:
@@ -52,13 +55,12 @@ class FaceEditorModel(PythonModel):
     def editor(self) -> "facialgan.FaceEditor":
         return facialgan.FaceEditor.load(self.bundle)
 
-    def predict(self, context: Any, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+    def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         """MLflow fills in every parameter that the caller left out."""
-        options = {name: value for name, value in (params or {}).items() if value != UNSET.get(name)}
-        for change in ("scale", "shift"):
-            options[change] = {part: options.pop(f"{change}_{part}") for part in PARTS}
-        kind = options.pop("format")
-        return pd.DataFrame([self._edit(row, options, kind) for row in model_input.to_dict("records")])
+        options = {o.name: params[o.name] for o in PLAIN if o.default is not None or params[o.name] != TYPES[o.kind][1]}
+        for option in PER_PART:
+            options[option.name] = {part: params[f"{option.name}_{part}"] for part in self.editor.scheme.editable}
+        return pd.DataFrame([self._edit(row, options, params["format"]) for row in model_input.to_dict("records")])
 
     def _edit(self, row: dict[str, Any], options: dict[str, Any], kind: str) -> dict[str, Any]:
         # Only bytes go on: the editor would take text for the name of a file on the server.

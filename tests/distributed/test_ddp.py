@@ -7,12 +7,11 @@ import pytest
 import torch
 import torch.distributed as dist
 from torch.optim.optimizer import register_optimizer_step_pre_hook
-from torch.utils._pytree import tree_map
 
 from facialgan.data.shards import FaceSet
 from facialgan.data.stream import Stream
 from facialgan.training import gan
-from facialgan.training.batches import make_batch
+from facialgan.training.batches import make_batch, over
 from facialgan.training.checkpoint import capture
 from facialgan.training.loop import DivergedError, train
 from facialgan.training.run import GanRun
@@ -41,7 +40,7 @@ def gradients(dataset, preset, accumulate):
     with register_optimizer_step_pre_hook(record):
         for index in range(3):
             batch = make_batch(stream.pairing(index), config, index, rank * 4 // world, CPU.device)
-            gan.step(state, type(batch)(**tree_map(in_float64, vars(batch))), index, 0.0)
+            gan.step(state, over(in_float64, batch), index, 0.0)
     return found
 
 

@@ -8,30 +8,14 @@ from torchvision.models import alexnet
 
 from data_prep import prepare
 from data_prep.drawn import write_drawn_faces
-from evaluation.stages import train_judges
+from evaluation.judges.trained import train_judges
 from facialgan.bundle import Bundle
 from facialgan.config.evaluation import OFFLINE, Weights
 from facialgan.config.model import ModelConfig
 from facialgan.config.training import Schedule
-from facialgan.errors import InputError
-from facialgan.hub import fetch_model
 from facialgan.training.tracking import Tracker
 
 SIZE = 32
-
-
-@pytest.fixture(scope="session")
-def hub():
-    """Skips the test unless these fields of the default `Weights` can be downloaded."""
-
-    def require(*fields):
-        for field in fields:
-            try:
-                fetch_model(getattr(Weights(), field), "")
-            except InputError as error:
-                pytest.skip(str(error))
-
-    return require
 
 
 @pytest.fixture(scope="session")

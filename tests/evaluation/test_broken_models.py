@@ -8,13 +8,15 @@ from torch import nn
 
 from evaluation.judges.panel import Panel
 from evaluation.measurement import measure
-from evaluation.stages import Probe
+from evaluation.probe import Probe
 from evaluation.translation import Translation, directions
+from facialgan import FaceEditor
 from facialgan.bundle import Bundle
 from facialgan.config.model import ModelConfig
 from facialgan.data.shards import FaceSet
-from facialgan.labels import PARTS
-from facialgan.tensors import FACE, to_signal
+from facialgan.labels import FIVE
+from facialgan.networks.segmenter import Segmenter
+from facialgan.tensors import FACE, photos, to_signal
 from facialgan.training.tracking import Tracker
 
 
@@ -30,7 +32,7 @@ class Collage(nn.Module):
             return (image * mask).sum((2, 3), keepdim=True) / mask.sum((2, 3), keepdim=True).clamp(min=1)
 
         skin = colour(source[:, FACE:] - source[:, :FACE].sum(1, keepdim=True))
-        for part in range(FACE) if self.fault not in ("ignores the mask", "returns its input") else ():
+        for part in range(len(FIVE.features)) if self.fault not in ("ignores the mask", "returns its input") else ():
             old, new = source[:, part, None], target[:, part, None]
             image = torch.where(new > old, colour(old), torch.where(old > new, skin, image))
         return image, target[:, FACE:] > 0
@@ -45,16 +47,15 @@ class Collage(nn.Module):
 class Picker(nn.Module):
     def __init__(self, pick):
         super().__init__()
-        self.forward = pick
+        self.forward = self.readings = pick
 
 
 def collage(dataset, fault=None):
     train = FaceSet(dataset, "train").take(range(200))
     pictures = torch.stack([to_signal(train.image[train.domain == domain][:50]) for domain in (0, 1)])
     model = Bundle(ModelConfig(dataset.size, 1, 1, mapping_width=1), dataset.domains)
-    model.anchor = nn.Linear(1, 1)  # a parameter, by which the model's device is known
     model.generator = Collage(fault, pictures[0, 0])
-    model.style_encoder = Picker(lambda image, domain: image)
+    model.style_encoder = Picker(lambda image: torch.stack([image, image], 1))
     model.mapping_network = Picker(lambda noise, domain: pictures[domain, (noise[:, 0] * 1000).long() % 50])
     return model
 
@@ -64,7 +65,7 @@ def score(dataset, judges, config, tmp_path_factory):
     panel, cache = Panel(dataset, judges, config, None, None), tmp_path_factory.mktemp("cache")
 
     def report(fault):
-        model = collage(dataset, fault)
+        model = FaceEditor(collage(dataset, fault), compute=panel.compute)
         translations = [Translation(model, one, config) for one in directions(FaceSet(dataset, "val"), config)]
         return measure(translations, dataset, panel, config, cache, Tracker())
 
@@ -80,7 +81,7 @@ def found(report):
     return {finding.partition(":")[0] for finding in report.findings}
 
 
-MASK = {f"It ignores the mask of the {part}" for part in PARTS}
+MASK = {f"It ignores the mask of the {part}" for part in FIVE.features}
 STYLE = {"It ignores the latent style", "It ignores the reference style"}
 
 
@@ -99,7 +100,7 @@ def test_returning_the_input_scores_exactly_the_baselines(score):
     report = score("returns its input")
     assert found(report) == {"It does not change the domain", *MASK, *STYLE}
     assert report.metrics["domain_accuracy"] == report.metrics["unchanged_domain_accuracy"]
-    for part in PARTS:
+    for part in FIVE.features:
         assert report.metrics[f"edit_iou_{part}"] == report.metrics[f"ignored_iou_{part}"]
         assert report.metrics[f"control_max_scale_{part}"] == 1
         assert set(report.sweep[part]["followed"]) == {0}
@@ -147,3 +148,22 @@ def test_the_probe_repeats_and_leaves_the_model_and_the_random_state_alone(datas
     assert model.training
     assert all(torch.equal(value, weights[key]) for key, value in model.state_dict().items())
     assert all(value.requires_grad and value.grad is None for value in model.parameters())
+
+
+def test_the_model_is_scored_on_its_own_segmenters_masks_as_its_users_are_served(dataset, config):
+    """This one sees no face, so nothing of the source is kept."""
+    blind = collage(dataset)
+    blind.segmenter = Segmenter(dataset.size, 1, 2)
+    nn.init.constant_(blind.segmenter.to_masks.bias, -100)
+    direction = directions(FaceSet(dataset, "val"), config)[0]
+    outputs = []
+    for model in (blind, collage(dataset)):
+        translation = Translation(FaceEditor(model), direction, config)
+        sources = next(translation.batches(2))
+        outputs.append(translation(sources, translation.looks("reference", sources.places)))
+    references = translation.references(sources.places)
+    assert torch.equal(outputs[0], references)
+    assert not torch.equal(outputs[1], references)
+
+    served = FaceEditor(blind).edit(photos(sources.faces.image)[0], reference=photos(references)[0], aligned=True)
+    assert served.image == photos(outputs[0])[0]

@@ -15,10 +15,10 @@ from data_prep.drawn import draw_face
 from evaluation.judges.features import FeatureNetwork, load_dinov2, load_inception, load_inception_tf
 from evaluation.metrics.distances import compare, frechet_distance, kernel_distance
 from evaluation.metrics.summary import SAMPLE, Accumulator, remembered, summarise
-from evaluation.pictures import stacked
 from facialgan.config.evaluation import PAPER, Weights
 from facialgan.device import Compute
 from facialgan.hub import fetch_model
+from facialgan.tensors import stacked
 
 FP32, BF16 = Compute.choose("fp32", "cpu"), Compute.choose("bf16", "cpu")
 pytestmark = pytest.mark.filterwarnings("ignore:The `disp` argument", "ignore:Matrix is singular")
@@ -112,8 +112,7 @@ def test_real_statistics_are_computed_once_per_content_and_network(tmp_path):
     assert len(passes) == 4
 
 
-def test_fid_agrees_with_pytorch_fid_on_the_papers_network(hub, faces):
-    hub("inception")
+def test_fid_agrees_with_pytorch_fid_on_the_papers_network(faces):
     trunk = models.inception_v3(aux_logits=False, init_weights=False)
     trunk.load_state_dict(load_file(fetch_model(PAPER.weights.inception, "")))
     with patch.object(inception, "_inception_v3", return_value=trunk):
@@ -127,9 +126,8 @@ def test_fid_agrees_with_pytorch_fid_on_the_papers_network(hub, faces):
         assert ours == pytest.approx(expected, rel=tolerance)
 
 
-def test_tensorflow_fid_agrees_with_pytorch_fid_on_the_same_weights(hub, faces, tmp_path):
+def test_tensorflow_fid_agrees_with_pytorch_fid_on_the_same_weights(faces, tmp_path):
     """torchvision's weights fit its layers, and stand in for the download."""
-    hub("inception")
     state = load_file(fetch_model(PAPER.weights.inception, ""))
     state |= {"fc.weight": torch.zeros(1008, 2048), "fc.bias": torch.zeros(1008)}
     torch.save(state, tmp_path / "inception.pth")
@@ -142,10 +140,9 @@ def test_tensorflow_fid_agrees_with_pytorch_fid_on_the_same_weights(hub, faces, 
     assert frechet_distance(*(summarise(network, [side]) for side in sides)) == pytest.approx(expected, rel=1e-3)
 
 
-def test_dinov2_features_are_those_of_transformers(hub, faces):
+def test_dinov2_features_are_those_of_transformers(faces):
     from transformers import AutoModel
 
-    hub("dinov2")
     stock = AutoModel.from_pretrained(PAPER.weights.dinov2.partition(":")[0])
     normalise = transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
     face = faces[0][0]

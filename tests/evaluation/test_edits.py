@@ -6,10 +6,10 @@ from hypothesis.extra.numpy import arrays
 
 from evaluation.edits import borrowed
 from evaluation.metrics.segmentation import iou
-from facialgan.labels import PARTS
+from facialgan.labels import FIVE
 
 maps = arrays(np.uint8, (2, 5, 5), elements=st.integers(0, 4)).map(torch.from_numpy)
-parts = st.sampled_from(list(PARTS.values()))
+parts = st.sampled_from(list(FIVE.features.values()))
 
 
 @given(maps, maps, parts)
@@ -17,7 +17,7 @@ def test_borrowing_changes_one_part_of_a_copy_and_never_adds_one_that_is_absent(
     before = labels.clone()
     result = borrowed(labels, part, donors)
     assert torch.equal(labels, before)
-    for other in set(PARTS.values()) - {part}:
+    for other in set(FIVE.features.values()) - {part}:
         assert torch.equal(result == other, labels == other)
     for old, new, donor in zip(labels, result, donors, strict=True):
         if part not in old or part not in donor:

@@ -5,7 +5,7 @@ import pytest
 
 from evaluation.gate import decide
 from facialgan.config.promotion import PromotionConfig
-from facialgan.labels import PARTS
+from facialgan.labels import FIVE
 
 GOOD = {
     **{
@@ -13,17 +13,17 @@ GOOD = {
         for name, value in (("kid", 0.05), ("lpips_vgg", 0.3))
         for guide in ("latent", "reference")
     },
-    **{f"{name}_iou_{part}": value for name, value in (("edit", 0.7), ("real", 0.8)) for part in PARTS},
+    **{f"{name}_iou_{part}": value for name, value in (("edit", 0.7), ("real", 0.8)) for part in FIVE.features},
     "domain_accuracy": 0.97,
     "identity_accuracy": 0.8,
 }
 BETTER = {"kid_latent": 0.03, "kid_reference": 0.03}
 
 
-def scores(protocol="p", **changes):
+def scores(protocol="p", parts=tuple(FIVE.features), **changes):
     metrics = {name: value for name, value in (GOOD | changes).items() if value is not None}
     return SimpleNamespace(
-        metrics=metrics, errors={"kid_latent": 0.002, "kid_reference": 0.002}, protocol={"id": protocol}
+        metrics=metrics, errors={"kid_latent": 0.002, "kid_reference": 0.002}, protocol={"id": protocol, "parts": parts}
     )
 
 
@@ -62,3 +62,8 @@ def test_a_missing_or_infinite_metric_fails(name, value):
 
 def test_scores_under_different_protocols_are_not_compared():
     assert not verdict(scores("q", **BETTER), scores())[0]
+
+
+def test_a_part_that_the_data_lacks_is_not_asked_for():
+    without = {"parts": ("eyes", "mouth"), "edit_iou_nose": None, "real_iou_nose": None}
+    assert verdict(scores(**without, **BETTER), scores(**without))[0]

@@ -12,10 +12,10 @@ from evaluation.judges.arcface import POINTS, ArcFace
 from evaluation.judges.embedder import MARGIN, SCALE, arcface_loss
 from evaluation.judges.recognition import FivePoint
 from evaluation.metrics.identity import verify
-from evaluation.pictures import stacked
-from facialgan.data.batch import UNKNOWN
+from facialgan.data.manifest import UNKNOWN
 from facialgan.errors import InputError
 from facialgan.images import read_image
+from facialgan.tensors import stacked
 
 
 def accuracy(sources, outputs, people=None):

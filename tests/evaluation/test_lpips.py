@@ -6,15 +6,14 @@ import torch
 
 from data_prep.drawn import draw_face
 from evaluation.metrics.lpips import Lpips, trunk_weights
-from evaluation.pictures import stacked
 from facialgan.config.evaluation import PAPER, Weights
 from facialgan.device import Compute
+from facialgan.tensors import stacked
 from flows.bench.evaluate import stock_lpips
 
 
 @pytest.mark.parametrize("net", ["alex", "vgg"])
-def test_lpips_agrees_with_the_package_pair_by_pair(net, hub, alex_file):
-    hub(*["vgg"] * (net == "vgg"))
+def test_lpips_agrees_with_the_package_pair_by_pair(net, alex_file):
     config = replace(PAPER, lpips_net=net, weights=Weights(alex=alex_file), batch=8)
     groups = stacked(draw_face(n, 64)[0] for n in range(12)).unflatten(0, (3, 4))
     stock = stock_lpips(net, trunk_weights(config, ""))

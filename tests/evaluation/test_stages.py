@@ -9,11 +9,15 @@ import torch
 
 from data_prep import prepare
 from data_prep.drawn import write_drawn_faces
+from evaluation.judges.panel import check_judges
+from evaluation.judges.trained import train_judges
+from evaluation.probe import Probe
 from evaluation.protocol import metric_names
-from evaluation.stages import Probe, Report, check_judges, evaluate, judges_fingerprint, train_judges
+from evaluation.report import Report
+from evaluation.stages import evaluate
 from evaluation.translation import directions
 from facialgan.bundle import Bundle
-from facialgan.config.evaluation import OFFLINE, SMALL, Weights
+from facialgan.config.evaluation import OFFLINE, Weights
 from facialgan.config.model import ModelConfig
 from facialgan.data.shards import FaceSet
 from facialgan.errors import InputError
@@ -27,21 +31,22 @@ def quick(config):
 
 @pytest.fixture(scope="module")
 def run(bundle, dataset, judges, quick, tmp_path_factory):
-    def evaluated(*, model=bundle, data=dataset, trained=judges, curves=None, tracker=None, **changes):
+    def evaluated(*, model=bundle, data=dataset, trained=judges, tracker=None, **changes):
         out = tmp_path_factory.mktemp("report")
         config = replace(quick, **changes)
-        return evaluate(model, data, trained, config, out, cache=out / "cache", curves=curves, tracker=tracker), out
+        return evaluate(model, data, trained, config, out, cache=out / "cache", tracker=tracker), out
 
     return evaluated
 
 
 @pytest.fixture(scope="module")
-def first(run):
-    return run(curves={"gan/$cycle^$": [(1, 2.0), (2, 1.0)]})
+def first(run, bundle):
+    (bundle / "training.json").write_text(json.dumps({"curves": {"gan/$cycle^$": [(1, 2.0), (2, 1.0)]}}))
+    return run()
 
 
 def assert_complete(report, config):
-    for name in (name for names in metric_names(config).values() for name in names):
+    for name in (name for names in metric_names(config, report.protocol["parts"]).values() for name in names):
         assert (name in report.metrics) != (name in report.not_measured), name
 
 
@@ -81,14 +86,6 @@ def test_other_judges_make_another_protocol_and_weak_ones_are_not_believed(first
     assert report.protocol["id"] != first[0].protocol["id"]
     assert "The judge of the mouth is too weak" in str(report.findings)
     assert "ignores the mask of the mouth" not in str(report.findings)
-
-
-def test_the_judges_are_named_by_what_they_depend_on(dataset):
-    name = judges_fingerprint(dataset, SMALL)
-    assert judges_fingerprint(replace(dataset, location="/elsewhere"), replace(SMALL, outputs=5)) == name
-    assert judges_fingerprint(replace(dataset, fingerprint="other"), SMALL) != name
-    assert judges_fingerprint(dataset, SMALL.fitted(15)) != name
-    assert SMALL.fitted(14) == SMALL.fitted(15)
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")

@@ -6,14 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facialgan.config import Config
+from facialgan.config.budget import Cpu, differences
 from facialgan.config.loading import config_from, load_config
 from facialgan.config.presets import PRESETS
 from facialgan.errors import InputError
+from facialgan.recipes.published.config import Training
 
 
 def test_paper_is_the_published_recipe():
     recipe = load_config("paper").training
-    assert load_config("paper") == Config()
+    assert load_config("paper") == Config(training=Training())
     assert (recipe.step_limit, recipe.batch, recipe.learning_rate, recipe.mapping_learning_rate) == (
         200_000,
         8,
@@ -80,7 +82,8 @@ def test_a_budget_lifts_the_step_count_and_shortens_the_other_stages():
         ("training.accumulate=3", "does not divide"),
         ("training.precision=fp16", "bf16"),
         ("training.cycle_weight=2", "cycle_weight would do nothing"),
-        ("model.architecture=new", "published or inpainting"),
+        ("model.architecture=new", "inpainting or published"),
+        ("model.mapping_width=7", "mapping_width would do nothing"),
         ("model.size=100", "32, 64"),
         ("training", "key=value"),
         ("registered_as=${oc.env:HOME}", "cannot contain"),
@@ -100,3 +103,26 @@ def test_any_override_gives_a_config_or_a_message(key, value):
         assert isinstance(load_config("small", overrides=[f"{key}={value}"]), Config)
     except InputError as error:
         assert str(error)
+
+
+def test_a_logged_config_that_lists_both_recipes_keys_at_their_defaults_is_read():
+    assert load_config("small", overrides=["training.r1_weight=1.0", "model.mask_per_part=false"]) == load_config(
+        "small"
+    )
+
+
+def test_on_a_cpu_a_budget_cuts_the_evaluation_by_the_hardware_and_the_domains():
+    def sources(minutes=30, cores=2, bf16=True, domains=2):
+        return load_config("full", minutes=minutes, cpu=Cpu(cores, bf16), domains=domains).evaluation.sources
+
+    assert load_config("full", minutes=30).evaluation.sources is None
+    assert max(sources(minutes=2), sources(bf16=False), sources(domains=4)) < sources() < sources(cores=8)
+    assert sources(minutes=28) == sources()
+
+
+def test_the_cuts_are_listed_and_spare_the_networks_the_papers_batch_and_what_the_user_set():
+    whole, cut = (load_config("full", None, ["evaluation.sources=999"], 30, cpu) for cpu in (None, Cpu(2, True)))
+    assert (cut.model, cut.evaluation.sources) == (whole.model, 999)
+    assert {"training.batch 16 to 2", "evaluation.fid_outputs all to 1"} < set(differences(whole, cut))
+    assert load_config("paper", minutes=30, cpu=Cpu(2, True)).training.batch == 8
+    assert load_config("full", None, ["training.accumulate=4"], 30, Cpu(2, True)).training.batch == 4

@@ -9,13 +9,13 @@ import torch
 from data_prep.drawn import draw_face
 from facialgan import masks
 from facialgan.bundle import Bundle
-from facialgan.config.model import ARCHITECTURES
 from facialgan.export import export_onnx
+from facialgan.recipes import NAMES
 from facialgan.tensors import edited_parts, to_channels, to_signal
 from tests.tiny_model import tiny_model
 
 
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.parametrize("architecture", NAMES)
 @torch.no_grad()
 def test_onnxruntime_agrees_with_torch_at_other_batch_sizes(tmp_path, architecture):
     tiny = Bundle.load(tiny_model())

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 from data_prep.drawn import draw_face
 from facialgan import masks
-from facialgan.labels import EYES, MOUTH, NOSE, PARTS, SKIN
+from facialgan.labels import EYES, FIVE, MOUTH, NOSE, SKIN
 
 faces = st.integers(0, 20).map(lambda seed: draw_face(seed, 64)[1])
-parts = st.sampled_from(list(PARTS.values()))
+parts = st.sampled_from(list(FIVE.features.values()))
 shifts = st.tuples(st.floats(-1, 1), st.floats(-1, 1))
 
 
@@ -36,7 +36,9 @@ def test_an_edit_touches_neither_its_input_nor_another_part(labels, part, scale,
     for edited, result in ((part, masks.transform(labels, part, scale, shift)), (MOUTH, masks.smile(labels, amount))):
         changed = result != labels
         assert ((labels == edited) | (result == edited))[changed].all()
-        assert all(np.array_equal(result == other, labels == other) for other in PARTS.values() if other != edited)
+        assert all(
+            np.array_equal(result == other, labels == other) for other in FIVE.features.values() if other != edited
+        )
         assert (result[changed & (labels == edited)] == SKIN).all()
     assert np.array_equal(labels, before)
 

@@ -21,7 +21,7 @@ JOBS = {
     "paper_eager": f"{OURS} paper 8 --repeats 20".split(),
     "full_eager": f"{OURS} full 16 --repeats 20".split(),
     "baseline_edit": f"{BASELINE} infer --batch 1 --warmup 3 --repeats 20".split(),
-    "paper_edit": ["-m", "flows.bench.edit"],
+    "paper_edit": ["-m", "flows.bench.edit", "paper"],
     "paper_compiled": f"{OURS} paper 8 --repeats 20 --compile".split(),
     "full_compiled": f"{OURS} full 16 --repeats 20 --compile".split(),
     "compiled_tests": [*PYTEST.split(), "slow"],

@@ -97,12 +97,14 @@ def test_one_rank_of_a_process_group_takes_the_same_steps(preset, tmp_path, monk
 
 def test_loaders_bring_each_batch_to_the_device_after_it_has_begun_to_work(preset, monkeypatch):
     (run := Run(preset)).step()
-    noise = SimpleNamespace(pairing=lambda step: noise_pairing(4, 32, step))  # writing shards needs more packages
+    noise = SimpleNamespace(
+        pairing=lambda step: noise_pairing(4, 32, step), face_set=noise_pairing(1, 32)
+    )  # writing shards needs more packages
     monkeypatch.setattr(feed, "FaceSet", lambda *_, **__: None)
     monkeypatch.setattr(feed, "Stream", lambda *_: noise)
     monkeypatch.setitem(feed.LOADERS, "cpu", feed.LOADERS["cuda"])
     for step, (batch, _) in enumerate(islice(feed.feed(None, run.config, HERE.device), 6)):
-        torch.testing.assert_close(vars(batch), vars(make_batch(noise.pairing(step), run.config, step, 0, HERE.device)))
+        torch.testing.assert_close(batch, make_batch(noise.pairing(step), run.config, step, 0, HERE.device))
 
 
 def test_a_checkpoint_returns_to_the_device(preset, tmp_path):
@@ -116,7 +118,8 @@ def test_an_edit_at_the_default_precision_is_near_the_exact_one(preset):
     model, face = Run(preset, CPU).state.average, noise_pairing(1, 32).source
     pixels, labels = face.image[0].permute(1, 2, 0).numpy(), face.labels[0].numpy()
     fast, exact = (
-        engine.render(engine.content(pixels, labels, smile(labels, 1)), engine.photo_styles(pixels)[1]).astype(int)
+        engine.paint(engine.contents([pixels], [labels], [smile(labels, 1)]), engine.photo_styles([pixels])[:, 1])[0]
+        * 1.0
         for engine in (Engine(model, Compute.choose()), Engine(model, CPU))
     )
     assert np.abs(fast - exact).mean() < 0.1 * exact.std()

@@ -25,8 +25,11 @@ function change(fields, gesture) {
 }
 
 function ask(path, { labels, style, second, ...rest }) {
-  const named = (value) => (value === "own" ? null : value === "reference" ? photos.reference.token : value);
-  const body = () => ({ ...rest, photo: photos.source.token, style: named(style), second: named(second) });
+  const named = (prefix, value) => {
+    if (value === "reference") return { [`${prefix}reference`]: photos.reference.token };
+    return value === "own" ? {} : { [`${prefix}seed`]: value };
+  };
+  const body = () => ({ ...rest, photo: photos.source.token, ...named("", style), ...named("blend_", second) });
   return holding(Object.values(photos), () => call(path, asJson({ ...body(), labels: labels && toText(labels) })));
 }
 

@@ -1,7 +1,6 @@
 // The mask over the photo, and the brush: mouse, touch, pen and keyboard. Positions are shares of the frame.
 
 export const ERASER = 0;
-const BACKGROUND = 0;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 export class Painter {
@@ -51,10 +50,10 @@ export class Painter {
   show(labels) {
     if (labels === this.labels) return;
     this.labels = labels;
-    const { size, palette, skin } = this.model;
+    const { size, palette, rules } = this.model;
     const image = new ImageData(size, size);
     labels.forEach((label, i) => {
-      if (label === BACKGROUND || label === skin) return;
+      if (!rules[label]) return;
       image.data.set(palette[label], 4 * i);
       image.data[4 * i + 3] = 135;
     });
@@ -68,9 +67,9 @@ export class Painter {
     Object.assign(this.cursor.style, { left, top, width });
   }
 
-  /** As in training, a part grows over skin and background but never over another part, and what it leaves is skin. */
+  /** As in training, the model's label scheme says what a part grows over, and what takes the pixels that it leaves. */
   #line(from, to) {
-    const { size, skin } = this.model;
+    const { size, rules } = this.model;
     const [ax, ay, bx, by] = [...from, ...to].map((share) => share * size - 0.5);
     const radius = Math.max((this.#diameter * size) / 2, Math.SQRT1_2); // it always covers a pixel
     const span = (a, b) => [Math.max(Math.ceil(Math.min(a, b) - radius), 0), Math.min(Math.max(a, b) + radius, size - 1)];
@@ -82,9 +81,9 @@ export class Painter {
       for (let x = left; x <= right; x++) {
         const along = Math.min(Math.max(((x - ax) * dx + (y - ay) * dy) / (dx * dx + dy * dy || 1), 0), 1);
         const label = this.labels[y * size + x];
-        const isPart = label !== BACKGROUND && label !== skin;
-        if (isPart === erasing && Math.hypot(x - ax - along * dx, y - ay - along * dy) <= radius) {
-          (labels ??= this.labels.slice())[y * size + x] = erasing ? skin : this.brush;
+        const gives = erasing ? rules[label] : rules[this.brush].under[label];
+        if (gives && Math.hypot(x - ax - along * dx, y - ay - along * dy) <= radius) {
+          (labels ??= this.labels.slice())[y * size + x] = erasing ? rules[label].fill : this.brush;
         }
       }
     }

@@ -47,9 +47,7 @@ def which(train):
 
 
 def tensors(pairing):
-    return [x for faces in (pairing.source, *pairing.references, pairing.donor) for x in vars(faces).values()] + [
-        pairing.target_domain
-    ]
+    return [x for faces in (pairing.source, *pairing.references, pairing.donor) for x in vars(faces).values()]
 
 
 def test_batches_hold_each_face_once(dataset, train, which):
@@ -93,11 +91,11 @@ def test_a_pairing_is_of_the_right_faces(train, which):
     for step in range(20):
         pairing = Stream(train, 0, 6).pairing(step)
         first, second = (torch.tensor(which(faces.image))[:, 0] for faces in pairing.references)
-        assert train.domain[first].tolist() == train.domain[second].tolist() == pairing.target_domain.tolist()
+        assert train.domain[first].tolist() == train.domain[second].tolist() == pairing.references[0].domain.tolist()
         assert (first != second).all()
         assert which(pairing.source.image) == which(pairing.source.labels)
         assert all(a[0] != b[0] for a, b in zip(which(pairing.donor.labels), which(pairing.source.labels), strict=True))
-        directions |= set(zip(pairing.source.domain.tolist(), pairing.target_domain.tolist(), strict=True))
+        directions |= set(zip(pairing.source.domain.tolist(), pairing.references[0].domain.tolist(), strict=True))
     assert len(directions) == 9
 
 

@@ -11,6 +11,7 @@ from data_prep.drawn import draw_face
 from facialgan import FaceEditor, masks
 from facialgan.bundle import Bundle
 from facialgan.editing.output import SOURCE_TYPE
+from facialgan.editing.request import EditRequest
 from facialgan.errors import InputError
 from facialgan.images import labels_image
 from facialgan.labels import MOUTH, NOSE
@@ -56,7 +57,7 @@ def test_a_photos_own_mask_edits_nothing(editor):
 
 
 def test_each_source_of_style_gives_its_own_repeatable_picture(editor):
-    other = editor.domains[1 - editor.open(FACE, aligned=True).domain]
+    other = editor.domains[1 - editor.open(FACE, EditRequest(aligned=True)).domain]
     looks = [{"seed": 0}, {"seed": 1}, {"reference": REFERENCE}, {"domain": other}, {"seed": 0, "domain": other}]
     looks += [{"seed": 0, "blend_seed": 1}, {"seed": 0, "blend": 0.5}]
     results = [pixels(editor, **look) for look in looks]

@@ -79,7 +79,8 @@ def test_closed_and_idle_photos_are_dropped(client, studio):
         {"labels": base64.b64encode(bytes([9]) * 64 * 64).decode()},
         {"scale": {"mouth": 9}},
         {"smile": "wide"},
-        {"style": 2**70},
+        {"seed": 2**70},
+        {"mask": "/etc/passwd"},
         {"domain": "cat"},
     ],
 )

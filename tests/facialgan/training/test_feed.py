@@ -27,8 +27,8 @@ def test_a_rank_gets_the_batch_of_each_step_from_where_it_resumes(drawn_dataset,
     config, stream = tiny_config(preset), Stream(FaceSet(drawn_dataset, "train"), 0, 4, 1, 2)
     before, others = torch.get_rng_state(), multiprocessing.active_children()
     with closing(feed(drawn_dataset, config, CPU.device, start=5, rank=1, world=2)) as batches:
-        found = [vars(batch) for batch, _ in islice(batches, 40)]  # enough to meet remembered faces again
-    expected = [vars(make_batch(stream.pairing(step), config, step, 2, CPU.device)) for step in range(5, 45)]
+        found = [batch for batch, _ in islice(batches, 40)]  # enough to meet remembered faces again
+    expected = [make_batch(stream.pairing(step), config, step, 2, CPU.device) for step in range(5, 45)]
     torch.testing.assert_close(found, expected, rtol=0, atol=0)
     assert torch.equal(torch.get_rng_state(), before)
     assert multiprocessing.active_children() == others

@@ -13,9 +13,9 @@ from PIL import Image
 
 from data_prep.drawn import draw_face
 from facialgan import FaceEditor
+from facialgan.editing.request import EditRequest, PerPart
 from facialgan.errors import InputError
 from flows.cli import main
-from flows.cli.edit import _per_part
 from tests.tiny_model import tiny_model
 
 
@@ -43,6 +43,15 @@ def test_segment_then_edit_matches_the_library(run):
     changes = {"scale": {"mouth": 1.3}, "shift": {"nose": (0, 0.02)}, "seed": 2}
     expected = FaceEditor.load(tiny_model()).edit("in/a.png", aligned=True, **changes)
     assert np.array_equal(Image.open("out.png"), expected.image)
+
+
+def test_a_request_spells_the_command_line_that_makes_it(run):
+    shapes = {"scale": {"eyes": 1.2}, "shift": {"nose": (-0.01, 0)}, "smile": -0.5}
+    request = EditRequest(seed=0, blend_reference="in/a.png", blend=0.25, reference_aligned=True, **shapes)
+    assert run(f"edit in/a.png -o out.png {' '.join(request.arguments())}")[0] == 0
+    assert np.array_equal(
+        Image.open("out.png"), FaceEditor.load(tiny_model()).edit("in/a.png", request, aligned=True).image
+    )
 
 
 def test_a_folder_goes_on_past_bad_files_and_keeps_namesakes_apart(run):
@@ -92,9 +101,9 @@ def test_bad_input_gets_one_message_and_loses_nothing(run, line, message):
 
 @given(st.text("nose=,.0-1e ", max_size=12), st.floats(allow_nan=False), st.floats(allow_nan=False))
 def test_part_options_are_read_or_refused(text, x, y):
-    assert _per_part("--shift", [f"nose={x},{y}"], "nose=0,0") == {"nose": [x, y]}
+    assert (shift := PerPart("nose=0,0", 0)).parse("--shift", [f"nose={x},{y}"]) == {"nose": (x, y)}
     try:
-        assert [len(numbers) for numbers in _per_part("--shift", [text], "nose=0,0").values()] == [2]
+        assert [len(numbers) for numbers in shift.parse("--shift", [text]).values()] == [2]
     except InputError as error:
         assert text in str(error)
 

@@ -9,10 +9,8 @@ import pytest
 from data_prep.drawn import draw_face, write_drawn_faces
 from facialgan.bundle import Bundle
 from facialgan.config import Config
-from facialgan.config.evaluation import OFFLINE, Weights
+from facialgan.config.evaluation import OFFLINE
 from facialgan.config.model import ModelConfig
-from facialgan.errors import InputError
-from facialgan.hub import fetch_model
 from flows.cli import main
 
 
@@ -33,10 +31,6 @@ def run(capsys, monkeypatch, tmp_path):
 @pytest.fixture
 def folders(run):
     """`female` and `male`, with some drawn faces each. The test needs Inception."""
-    try:
-        fetch_model(Weights().inception, "")
-    except InputError as error:
-        pytest.skip(str(error))
     for n in range(8):
         folder = Path(("female", "male")[n % 2], "deeper")
         folder.mkdir(parents=True, exist_ok=True)

@@ -7,27 +7,35 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from facialgan.config.model import ModelConfig
-from facialgan.labels import MOUTH, PARTS
+from facialgan.labels import FIVE, MOUTH, Scheme
 from facialgan.masks import SMILE_BEND
-from facialgan.networks.blocks import SLOPE, AdaIN, HalvingConv, UpBlock, he_initialise, select_domain, widened
-from facialgan.networks.generator import BOTTLENECK, Content
+from facialgan.networks.blocks import (
+    BOTTLENECK,
+    SLOPE,
+    AdaIN,
+    HalvingConv,
+    UpBlock,
+    he_initialise,
+    widened,
+)
+from facialgan.recipes.spec import BaseGenerator, BaseStyleEncoder, Content
 from facialgan.tensors import FACE, edited_shapes, grown
 
 SLOW = 0.01  # the domains' codes are stored large, so that they learn slowly: reconstruction would merge them
 LAYOUT = 4  # pixels: the side of the map in which a style says where things go
 # What is erased around an edited part, as shares of the frame. A smile moves the cheeks too.
 MARGIN, MOUTH_MARGIN = 1 / 64, 3 / 64
-MOUTH_CHANNEL = list(PARTS.values()).index(MOUTH)
+MOUTH_CHANNEL = list(FIVE.features.values()).index(MOUTH)  # every scheme begins as this one does
 
 
-class InpaintingGenerator(nn.Module):
+class Generator(BaseGenerator):
     """G(x, s, m). It sees only the face's unedited pixels, without their tone, and paints all else from s and m."""
 
-    def __init__(self, config: ModelConfig) -> None:
+    def __init__(self, config: ModelConfig, scheme: Scheme) -> None:
         super().__init__()
         widths = config.widths(config.halvings(down_to=BOTTLENECK))
         top = widths[-1]
-        self.from_rgb = nn.Conv2d(3 + len(PARTS) + 3, widths[0], 3, padding=1)
+        self.from_rgb = nn.Conv2d(3 + len(scheme.features) + 3, widths[0], 3, padding=1)
         self.encode = nn.ModuleList(HalvingConv(a, b, 3, padding=1) for a, b in pairwise(widths))
         self.to_code = nn.Conv2d(top, top, 3, padding=1)
         self.layout = nn.Linear(config.style, top * LAYOUT**2)
@@ -41,31 +49,26 @@ class InpaintingGenerator(nn.Module):
             for norm in (layer for layer in self.modules() if isinstance(layer, AdaIN)):
                 norm.fc.weight *= 0.25
 
-    def forward(self, image: Tensor, style: Tensor, source: Tensor, target: Tensor, edited: Tensor) -> Tensor:
-        return self.render(self.content(image, source, target, edited), style)
-
     def content(self, image: Tensor, source: Tensor, target: Tensor, edited: Tensor) -> Content:
-        """`source` and `target` are the masks before and after the edit; `edited` is (N, 3) bool, one flag per part."""
         hole, face = _hole(source, target, edited), torch.maximum(source[:, FACE:], target[:, FACE:])
         kept = _without_tone(image, face * (1 - hole))
         x = torch.cat([kept, 2 * target[:, :FACE], face, hole, hole * _smile(source, target)], 1)
         skips = [self.from_rgb(x.contiguous(memory_format=torch.channels_last))]
         for layer in self.encode:
             skips.append(layer(F.leaky_relu(skips[-1], SLOPE)))
-        return Content(self.to_code(F.leaky_relu(skips[-1], SLOPE)), (*skips[::-1], kept))
+        return self.to_code(F.leaky_relu(skips[-1], SLOPE)), *skips[::-1], kept
 
     def render(self, content: Content, style: Tensor) -> Tensor:
-        """The output is unbounded; clamp it to [-1, 1] for display."""
-        *skips, kept = content.details
+        code, *skips, kept = content
         layout = self.layout(style).unflatten(1, (LAYOUT, LAYOUT, -1)).permute(0, 3, 1, 2)
-        x = content.code + F.interpolate(layout, BOTTLENECK)
+        x = code + F.interpolate(layout, BOTTLENECK)
         for block, skip in zip(self.decode, skips, strict=True):
             x = block(x, style, skip)
         painted, gain = widened(self.to_rgb(F.leaky_relu(self.last_norm(x, style), SLOPE))).split(3, 1)
         return painted + (1 + gain) / 4 * kept
 
 
-class InpaintingStyleEncoder(nn.Module):
+class StyleEncoder(BaseStyleEncoder):
     """E(x, y): a code for the look of an image, plus one for the domain y, which need not be the image's."""
 
     def __init__(self, config: ModelConfig, domains: int) -> None:
@@ -81,16 +84,13 @@ class InpaintingStyleEncoder(nn.Module):
         self.unshared = nn.ParameterList(torch.randn(config.style) / (2 * SLOW) for _ in range(domains))
         he_initialise(self)
 
-    def forward(self, image: Tensor, domain: Tensor) -> Tensor:
-        return select_domain(self.readings(image), domain)
-
     def readings(self, image: Tensor) -> Tensor:
         """(N, domains, style). The look is scaled first, so that it cannot drown the domain."""
         look = _on_sphere(self.shared(image))
         return _on_sphere(look[:, None] + SLOW * torch.stack(list(self.unshared)))
 
 
-class InpaintingMappingNetwork(nn.Module):
+class MappingNetwork(nn.Module):
     """F(z, y): a Gaussian over the styles of each domain. A deeper F strays to styles that no face has."""
 
     def __init__(self, config: ModelConfig, domains: int) -> None:

@@ -23,4 +23,4 @@ def test_the_paper_preset_trains_at_full_size_on_celebamask_hq(shared, tmp_path)
     first, _, last = ({k: v.item() for k, v in gan.step(state, batch, index, 0.0).items()} for index in range(3))
     assert len(last) == 16
     assert all(map(math.isfinite, last.values()))
-    assert last["reference/cycle"] < first["latent/cycle"]
+    assert last["reference/cycle"] < first["reference/cycle"]

@@ -53,7 +53,7 @@ def import_checkpoint(file: Path, segmenter_from: Bundle | None = None) -> Bundl
         raise InputError(f"{file} is not the published FacialGAN checkpoint: {error}.") from error
     bundle.provenance["imported"] = {"file": file.name, "sha256": sha256_of(file)}
     if segmenter_from is not None:
-        bundle.segmenter = segmenter_from.segmenter
+        bundle.segmenter, bundle.scheme = segmenter_from.segmenter, segmenter_from.scheme
         bundle.provenance["segmenter"] = segmenter_from.provenance
     return bundle
 

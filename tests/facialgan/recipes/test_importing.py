@@ -8,7 +8,7 @@ from facialgan.bundle import Bundle
 from facialgan.device import Compute
 from facialgan.errors import InputError
 from facialgan.images import labels_image
-from facialgan.published import NETWORKS, from_published, import_checkpoint
+from facialgan.recipes.published.importing import NETWORKS, from_published, import_checkpoint
 from facialgan.tensors import to_channels, to_pixels, to_signal
 from tests.reference import baseline
 from tests.tiny_model import tiny_model

@@ -6,10 +6,9 @@ from torch.optim.optimizer import register_optimizer_step_post_hook, register_op
 
 from facialgan.config.presets import preset_config
 from facialgan.device import Compute
-from facialgan.networks import Segmenter
+from facialgan.networks.segmenter import Segmenter
+from facialgan.recipes.published.batch import WINDOWS, Batch, Guide
 from facialgan.training import gan
-from facialgan.training.batches import Batch
-from facialgan.training.edits import PUBLISHED_WINDOWS
 from tests.reference import baseline
 
 PAPER = preset_config("paper")
@@ -52,18 +51,17 @@ def our_state(nets, precision="fp32"):
 
 def our_batch(batch, window=0):
     count, part = len(batch["image"]), batch["part"]
-    windows = torch.zeros(2, count, 3, 4, dtype=torch.long)
-    windows[:, :, part] = torch.tensor(PUBLISHED_WINDOWS[part + 1][window])
+    windows = torch.zeros(count, 3, 4, dtype=torch.long)
+    windows[:, part] = torch.tensor(WINDOWS[part + 1][window])
     return Batch(
         image=batch["image"],
         domain=batch["domain"],
         target_domain=batch["target_domain"],
-        references=tuple(batch["reference"]),
-        latents=tuple(batch["latent"]),
+        reference=Guide(*batch["reference"], windows),
+        latent=Guide(*batch["latent"], windows),
         source=batch["source"],
         target=batch["target"],
         edited=(torch.arange(3) == part).expand(count, 3),
-        windows=windows,
     )
 
 
@@ -162,7 +160,7 @@ def test_the_generator_gives_the_published_output(both, edited):
 
 def test_the_loss_windows_are_the_published_ones():
     theirs = {part + 1: [(r.start, r.stop, c.start, c.stop) for r, c in w] for part, w in baseline.WINDOWS.items()}
-    assert theirs == PUBLISHED_WINDOWS
+    assert theirs == WINDOWS
 
 
 def test_all_sixteen_loss_terms_of_an_iteration_are_the_published_ones(iteration):

@@ -7,11 +7,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from facialgan import losses
-from facialgan.config.training import TrainingConfig
-from facialgan.networks import Content, Discriminator, Generator, MappingNetwork, Segmenter, StyleEncoder
-from facialgan.training.batches import Batch
-from facialgan.training.updates import AVERAGED, Updates, frozen
+from facialgan.networks.segmenter import Segmenter
+from facialgan.recipes.published import losses
+from facialgan.recipes.published.batch import Batch
+from facialgan.recipes.published.config import Training
+from facialgan.recipes.published.generator import Generator
+from facialgan.recipes.published.networks import Discriminator, MappingNetwork, StyleEncoder
+from facialgan.recipes.spec import Content
+from facialgan.training.updates import AVERAGED, Objective, Updates, frozen
 
 LATENT, REFERENCE = GUIDES = ("latent", "reference")
 STEPPED = {LATENT: AVERAGED, REFERENCE: ("generator",)}
@@ -24,13 +27,13 @@ class Translation(NamedTuple):
 
 
 @dataclass(frozen=True)
-class PublishedObjective:
+class PublishedObjective(Objective):
     generator: Generator
     mapping_network: MappingNetwork
     style_encoder: StyleEncoder
     discriminator: Discriminator
     segmenter: Segmenter  # frozen, in eval mode
-    recipe: TrainingConfig
+    recipe: Training
 
     def compile(self) -> None:
         for method in ("content", "render"):
@@ -38,47 +41,34 @@ class PublishedObjective:
         for network in (self.style_encoder, self.discriminator, self.segmenter):
             network.compile(dynamic=False)
 
-    def provenance(self) -> dict[str, str | None]:
-        """What a model owes to other people's weights."""
-        return {}
-
-    def pace(self, index: int, progress: float) -> float:
-        """The share of the learning rates to use."""
-        return 1.0
-
     def iterate(self, updates: Updates[Batch], progress: float, warming_up: bool) -> None:
         """G does not change before its own first update, so one pass serves that and the discriminator's."""
         shared = updates.share(partial(self.translate, guide=LATENT))
-
-        def discriminator_terms(piece: Batch, guide: str) -> dict[str, Tensor]:
-            with torch.no_grad():
-                known = shared if guide == LATENT else None
-                fake = (known or self.translate(piece, guide, shared.content if shared else None)).fake
-            return self.discriminator_terms(piece, fake.detach())
-
-        def generator_terms(piece: Batch, guide: str) -> dict[str, Tensor]:
-            known = shared if guide == LATENT else None
-            with frozen(self.discriminator, *([self.style_encoder] if guide == REFERENCE else [])):
-                return self.generator_terms(piece, guide, known or self.translate(piece, guide), progress)
-
         for guide in GUIDES:
-            updates.make(["discriminator"], guide, partial(discriminator_terms, guide=guide))
+            updates.make(["discriminator"], guide, partial(self.discriminator_terms, guide=guide, shared=shared))
         for guide in () if warming_up else GUIDES:
-            updates.make(STEPPED[guide], guide, partial(generator_terms, guide=guide))
+            with frozen(self.discriminator, *([self.style_encoder] if guide == REFERENCE else [])):
+                known = shared if guide == LATENT else None
+                updates.make(
+                    STEPPED[guide], guide, partial(self.generator_terms, guide=guide, known=known, progress=progress)
+                )
 
-    def style(self, batch: Batch, guide: str, which: int) -> Tensor:
+    def style(self, batch: Batch, guide: str, origin: Tensor) -> Tensor:
         if guide == LATENT:
-            return self.mapping_network(batch.latents[which], batch.target_domain)
+            return self.mapping_network(origin, batch.target_domain)
         with torch.no_grad():  # reference-guided updates leave E alone: training it on them is known to hurt badly
-            return self.style_encoder(batch.references[which], batch.target_domain)
+            return self.style_encoder(origin, batch.target_domain)
 
     def translate(self, batch: Batch, guide: str, content: Content | None = None) -> Translation:
         """Pass the `content` of an earlier translation of this batch if G has not changed since."""
         content = content or self.generator.content(batch.image, batch.source, batch.target, batch.edited)
-        style = self.style(batch, guide, 0)
+        style = self.style(batch, guide, getattr(batch, guide).first)
         return Translation(content, style, self.generator.render(content, style))
 
-    def discriminator_terms(self, batch: Batch, fake: Tensor) -> dict[str, Tensor]:
+    def discriminator_terms(self, batch: Batch, guide: str, shared: Translation | None) -> dict[str, Tensor]:
+        with torch.no_grad():
+            known = shared if guide == LATENT else None
+            fake = (known or self.translate(batch, guide, shared.content if shared else None)).fake.detach()
         real = batch.image.detach().requires_grad_(bool(self.recipe.r1_weight))
         on_real = self.discriminator.forward(real, batch.domain)  # never compiled: R1 differentiates it twice
         terms = {
@@ -90,15 +80,17 @@ class PublishedObjective:
             terms["r1"] = self.recipe.r1_weight * losses.r1_penalty(slope)
         return terms
 
-    def generator_terms(self, batch: Batch, guide: str, translation: Translation, progress: float) -> dict[str, Tensor]:
-        recipe, (content, style, fake) = self.recipe, translation
+    def generator_terms(
+        self, batch: Batch, guide: str, known: Translation | None, progress: float
+    ) -> dict[str, Tensor]:
+        recipe, (content, style, fake) = self.recipe, known or self.translate(batch, guide)
+        _, second, windows = getattr(batch, guide)
         with torch.no_grad():
-            other = self.generator.render(content, self.style(batch, guide, 1))
+            other = self.generator.render(content, self.style(batch, guide, second))
         with torch.set_grad_enabled(guide == LATENT):
             own_style = self.style_encoder(batch.image, batch.domain)
         back = self.generator(fake, own_style, batch.source, batch.source, batch.edited)
         masks, _ = self.segmenter(fake)
-        windows = batch.windows[GUIDES.index(guide)]
         return {
             "adversarial": losses.looks_real(self.discriminator(fake, batch.target_domain)),
             "style": recipe.style_weight * losses.distance(self.style_encoder(fake, batch.target_domain), style),

@@ -1,4 +1,4 @@
-"""Putting the generator's crop back into the photo, at the photo's own resolution."""
+"""The last step of an edit: putting the generator's crop back into the photo, at the photo's own resolution."""
 
 from functools import cache
 from typing import NamedTuple
@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from scipy import ndimage
 
 from facialgan.editing.alignment import Matrix, footprint, invert, warp
-from facialgan.labels import BACKGROUND, PARTS
-from facialgan.masks import Labels, Shape
+from facialgan.editing.changes import Edit
+from facialgan.labels import BACKGROUND, Labels
+from facialgan.masks import Shape
 
 # As shares of the frame.
 MARGIN = 0.012  # around a reshaped part, all of it generated
@@ -29,6 +29,17 @@ class Patch(NamedTuple):
     opacity: NDArray[np.float32] | None  # (S, S) in [0, 1]; None replaces the photo, which is itself the crop
 
 
+def composite(edit: Edit, generated: NDArray[np.uint8], view: tuple[Image.Image, Matrix] | None = None) -> Image.Image:
+    """Into the photo, or into a smaller `view` of it, which comes with its own matrix to the crop."""
+    portrait = edit.portrait
+    if not edit.restyles:
+        patch = reshaped(generated, portrait.crop, edit.area)
+    else:
+        labels = portrait.scheme.merge(edit.target)
+        patch = Patch(generated, None) if portrait.aligned else restyled(generated, portrait.crop, labels)
+    return paste(*(view or (portrait.photo, portrait.matrix)), patch)
+
+
 def restyled(generated: NDArray[np.uint8], face: NDArray[np.uint8], target: Labels) -> Patch:
     """The whole crop. A style brings its own backdrop, which towards the edge takes the photo's tones and fades."""
     depth = _depth(len(generated))
@@ -38,10 +49,9 @@ def restyled(generated: NDArray[np.uint8], face: NDArray[np.uint8], target: Labe
     return Patch(_corrected(generated, correction), _ease(depth / EDGE_FEATHER))
 
 
-def reshaped(generated: NDArray[np.uint8], face: NDArray[np.uint8], source: Labels, target: Labels) -> Patch:
+def reshaped(generated: NDArray[np.uint8], face: NDArray[np.uint8], area: Shape) -> Patch:
     """The edited area alone, in the colours of the skin around it."""
     size = len(generated)
-    area = edited_area(source, target)
     if not area.any():
         return Patch(generated, np.zeros(area.shape, np.float32))
     distance = cv2.distanceTransform((~area).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE) / size
@@ -50,17 +60,6 @@ def reshaped(generated: NDArray[np.uint8], face: NDArray[np.uint8], source: Labe
     surround = (distance > MARGIN) & (distance < MARGIN + 2 * FEATHER)
     correction = _spread(face.astype(np.float32) - generated, surround)
     return Patch(_corrected(generated, correction), opacity)
-
-
-def edited_area(source: Labels, target: Labels) -> Shape:
-    """The old and new shapes of what changed. One eye can change without the other."""
-    area = np.zeros(source.shape, bool)
-    for part in PARTS.values():
-        before, after = source == part, target == part
-        if (changed := before != after).any():
-            pieces, _ = ndimage.label(before | after)
-            area |= np.isin(pieces, np.unique(pieces[changed]))
-    return area
 
 
 def paste(photo: Image.Image, matrix: Matrix, patch: Patch) -> Image.Image:

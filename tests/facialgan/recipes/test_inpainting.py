@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,17 +13,17 @@ from torchvision.models import resnet18
 
 from data_prep.drawn import draw_face
 from facialgan.bundle import Bundle
-from facialgan.data.batch import UNKNOWN
+from facialgan.data.manifest import UNKNOWN
 from facialgan.data.shards import FaceSet
 from facialgan.data.stream import Stream
 from facialgan.errors import InputError
 from facialgan.labels import BACKGROUND, MOUTH, NOSE
 from facialgan.masks import smile, transform
-from facialgan.networks import Features
-from facialgan.networks.inpainting import _smile
+from facialgan.recipes.inpainting.augmentation import augmented, shifted
+from facialgan.recipes.inpainting.critic import Features
+from facialgan.recipes.inpainting.networks import _smile
 from facialgan.tensors import to_channels, to_signal
 from facialgan.training import gan
-from facialgan.training.augmentation import augmented, shifted
 from facialgan.training.batches import make_batch
 from tests.tiny import CPU, tiny_config, tiny_segmenter
 
@@ -54,12 +53,12 @@ def test_the_generator_sees_neither_the_backdrop_nor_an_edited_part_nor_the_tone
 def test_a_reference_is_rebuilt_from_its_own_mask_and_sources_take_every_kind_of_style(faces):
     config = tiny_config(batch=64)
     pairing, batch = Stream(faces, 0, 64).pairing(0), batch_of(faces, config)
-    assert torch.equal(batch.target[:, 1], to_channels(pairing.references[0].labels))
-    assert torch.equal(batch.source[:, 0], to_channels(pairing.source.labels))
-    changed = (batch.source != batch.target)[:, :, :3].flatten(3).any(3)
-    assert torch.equal(batch.edited, changed)
+    assert torch.equal(batch.rebuilt.target, to_channels(pairing.references[0].labels))
+    assert torch.equal(batch.restyled.source, to_channels(pairing.source.labels))
+    for role in (batch.restyled, batch.rebuilt):
+        assert torch.equal(role.edited, (role.source != role.target)[:, :3].flatten(2).any(2))
     assert set((batch.target_smile + pairing.source.smile)[batch.target_smile != UNKNOWN].tolist()) == {1}
-    read_as_another = batch.target_domain != batch.domain[:, 1]
+    read_as_another = batch.restyled.target_domain != batch.rebuilt.domain
     assert read_as_another.any() and batch.latent_guided.any()
     assert not (read_as_another & batch.latent_guided).any()
 
@@ -76,8 +75,11 @@ def test_it_learns_to_rebuild_faces_and_its_features_stay_frozen(faces):
 def test_data_without_smile_labels_trains_without_that_term(faces):
     config = tiny_config()
     batch = batch_of(faces, config)
-    unknown = {name: torch.full_like(getattr(batch, name), UNKNOWN) for name in ("smile", "target_smile")}
-    terms = gan.step(gan.GanState(config, "ab", tiny_segmenter(), CPU), replace(batch, **unknown), 0, 0.0)
+    unknown = torch.full_like(batch.target_smile, UNKNOWN)
+    roles = {name: getattr(batch, name)._replace(smile=unknown) for name in ("restyled", "rebuilt")}
+    terms = gan.step(
+        gan.GanState(config, "ab", tiny_segmenter(), CPU), batch._replace(target_smile=unknown, **roles), 0, 0.0
+    )
     assert {name for name, value in terms.items() if not value} == {"critic/smile", "generator/smile"}
 
 
@@ -142,4 +144,4 @@ def test_the_generator_is_told_of_a_smile_but_not_of_a_change_of_size(size):
     masks = to_channels(torch.from_numpy(np.stack(edits)))
     *told, without_mouth = _smile(masks[:1], masks).flatten().tolist()
     assert told == pytest.approx([0, 1, -1, 0], abs=0.4)
-    assert abs(without_mouth) <= 2
+    assert without_mouth == pytest.approx(0, abs=0.4)  # it is no smile, and no division by zero

@@ -1,49 +1,37 @@
 """The published generator G."""
 
 from itertools import pairwise
-from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from facialgan.config.model import ModelConfig
-from facialgan.networks.blocks import SLOPE, DownBlock, InstanceNorm, UpBlock, he_initialise
+from facialgan.labels import Scheme
+from facialgan.networks.blocks import BOTTLENECK, SLOPE, UpBlock, he_initialise
+from facialgan.recipes.published.blocks import DownBlock, InstanceNorm
+from facialgan.recipes.spec import BaseGenerator, Content
 from facialgan.tensors import FACE, edited_shapes
 
-BOTTLENECK = 8  # pixels
 BOTTLENECK_BLOCKS = 2
 SKIP_SCALES = (2, 4, 8)  # source detail crosses to the decoder at these fractions of the size
 
 
-class Content(NamedTuple):
-    """All that the decoder takes from a face. It does not depend on the style, so one serves many styles."""
-
-    code: Tensor
-    details: tuple[Tensor, ...]  # what the skips carry, coarsest first
-
-
-class Generator(nn.Module):
-    """G(x, s, m): the face x in style s, with the parts of mask m."""
-
-    def __init__(self, config: ModelConfig) -> None:
+class Generator(BaseGenerator):
+    def __init__(self, config: ModelConfig, scheme: Scheme) -> None:
         super().__init__()
         halvings = config.halvings(down_to=BOTTLENECK)
         widths = config.widths(halvings)
         blocks = list(enumerate(pairwise(widths + widths[-1:] * BOTTLENECK_BLOCKS)))
         self.mask_per_part, self.whole_face_skips = config.mask_per_part, config.whole_face_skips
         self.skip_levels = [level for level in range(halvings) if 1 << level in SKIP_SCALES]
-        self.from_rgb = nn.Conv2d(6 if config.mask_per_part else 4, widths[0], 3, padding=1)
+        self.from_rgb = nn.Conv2d(3 + (len(scheme.features) if config.mask_per_part else 1), widths[0], 3, padding=1)
         self.encode = nn.ModuleList(DownBlock(a, b, halve=i < halvings, normalise=True) for i, (a, b) in blocks)
         self.decode = nn.ModuleList(UpBlock(b, a, config.style, double=i < halvings) for i, (a, b) in blocks[::-1])
         self.to_rgb = nn.Sequential(InstanceNorm(widths[0]), nn.LeakyReLU(SLOPE), nn.Conv2d(widths[0], 3, 1))
         he_initialise(self)
 
-    def forward(self, image: Tensor, style: Tensor, source: Tensor, target: Tensor, edited: Tensor) -> Tensor:
-        return self.render(self.content(image, source, target, edited), style)
-
     def content(self, image: Tensor, source: Tensor, target: Tensor, edited: Tensor) -> Content:
-        """`source` and `target` are the masks before and after the edit; `edited` is (N, 3) bool, one flag per part."""
         flags = edited[:, :, None, None].to(source.dtype)
         parts = target[:, :FACE]
         erased = edited_shapes(source, target, edited).amax(1, keepdim=True)
@@ -54,15 +42,14 @@ class Generator(nn.Module):
             if level in self.skip_levels:
                 details.append(_face_features(x, target) if self.whole_face_skips else _edges(x, source, flags))
             x = block(x)
-        return Content(x, tuple(details[::-1]))
+        return x, *details
 
     def render(self, content: Content, style: Tensor) -> Tensor:
-        """The output is unbounded; clamp it to [-1, 1] for display."""
-        x, details = content.code, iter(content.details)
+        x, *details = content
         for level, block in zip(reversed(range(len(self.decode))), self.decode, strict=True):
             x = block(x, style)
             if level in self.skip_levels:
-                x = x + next(details)
+                x = x + details.pop()
         return self.to_rgb(x)
 
 

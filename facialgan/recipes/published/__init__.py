@@ -1,0 +1,1 @@
+"""The recipe of Durall et al. (BMVC 2021), exactly."""

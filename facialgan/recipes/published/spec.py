@@ -1,0 +1,7 @@
+from facialgan.recipes.published.batch import draw
+from facialgan.recipes.published.generator import Generator
+from facialgan.recipes.published.networks import Discriminator, MappingNetwork, StyleEncoder
+from facialgan.recipes.published.objective import PublishedObjective
+from facialgan.recipes.spec import Recipe
+
+RECIPE = Recipe(Generator, MappingNetwork, StyleEncoder, Discriminator, draw, PublishedObjective)

@@ -1,0 +1,29 @@
+"""Train the GAN, as one of its ranks."""
+
+import os
+
+from safetensors.torch import load_model
+
+from evaluation.probe import Probe
+from facialgan.data.manifest import Dataset
+from facialgan.device import Compute
+from facialgan.networks.segmenter import Segmenter
+from facialgan.training.run import GanRun
+from facialgan.training.tracking import Tracker
+from flows.cache import publishing
+from flows.jobs import SEGMENTER, Job
+from infra.settings import Settings
+
+
+def work(job: Job, dataset: Dataset, compute: Compute, tracker: Tracker) -> None:
+    segmenter = Segmenter(dataset.size, job.config.model.segmenter_width, len(dataset.domains), dataset.scheme.merged)
+    load_model(segmenter, job.folder("segmenter") / SEGMENTER)
+    start = job.folder("start") if "start" in job.inputs else None
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(Settings.from_environment().cache / "compiled")
+    gan = GanRun(job.config, dataset, segmenter, job.inputs["checkpoints"], compute, tracker, start)
+    if not gan.leader:
+        gan.train()
+        return
+    gan.train(Probe(dataset, job.folder("judges"), job.config.evaluation, job.arcface, job.detector))
+    with publishing(job.out) as out:
+        gan.write_model(out, job.provenance)
