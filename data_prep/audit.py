@@ -15,9 +15,11 @@ from facialgan import storage
 from facialgan.data.manifest import FORMAT_VERSION, Dataset
 from facialgan.errors import InputError
 from facialgan.images import overlay
+from facialgan.labels import Scheme
 
 FOLDER, AUDIT, SAMPLES = "audit", "audit.json", "samples.jsonl"
 TILE, CAPTION, PAIRS_PER_ROW, SHOWN = 128, 14, 6, 24
+LISTED = 5
 
 
 def write_audit(folder: Path, manifest: Mapping[str, Any], samples: Sequence[Sample], plan: Plan) -> Image.Image:
@@ -25,13 +27,16 @@ def write_audit(folder: Path, manifest: Mapping[str, Any], samples: Sequence[Sam
     folder = folder / FOLDER
     folder.mkdir()
     doubted = [sample for sample in samples if sample.doubts]
+    notes = list(plan.notes)
+    if plan.scheme.lacking:
+        notes.append(f"No mask shows these parts, so models do without them: {', '.join(plan.scheme.lacking)}.")
     audit = {
         "format_version": FORMAT_VERSION,
         "layout": plan.layout,
         "samples": len(samples),
         "domains": {name: sum(row[name] for row in manifest["counts"].values()) for name in manifest["domains"]},
         **{key: manifest[key] for key in ("splits", "counts", "identities", "size", "masks", "fingerprint")},
-        "notes": plan.notes,
+        "notes": list(dict.fromkeys(notes)),
         "skipped": _by_file(plan.skipped),
         "suspicious": _by_file([Remark(sample.name, "; ".join(sample.doubts)) for sample in doubted]),
     }
@@ -42,10 +47,11 @@ def write_audit(folder: Path, manifest: Mapping[str, Any], samples: Sequence[Sam
             print(json.dumps(line), file=stream)
 
     each = max(SHOWN // len(manifest["domains"]), 2)
-    sheet = _contact_sheet([s for name in manifest["domains"] for s in [s for s in samples if s.domain == name][:each]])
+    shown = [s for name in manifest["domains"] for s in [s for s in samples if s.domain == name][:each]]
+    sheet = _contact_sheet(shown, plan.scheme)
     sheet.save(folder / "contact_sheet.png", compress_level=1)
     if doubted:
-        _contact_sheet(doubted[: 2 * SHOWN]).save(folder / "suspicious.png", compress_level=1)
+        _contact_sheet(doubted[: 2 * SHOWN], plan.scheme).save(folder / "suspicious.png", compress_level=1)
     return sheet
 
 
@@ -56,7 +62,7 @@ def read_audit(dataset: Dataset) -> dict[str, Any]:
         raise InputError(f"{dataset.location} has no readable {FOLDER}/{AUDIT}.") from error
 
 
-def summary(audit: Mapping[str, Any], listed: int = 5) -> str:
+def summary(audit: Mapping[str, Any]) -> str:
     """An audit in a few lines of plain text."""
     width = max(len(name) for name in (*audit["domains"], "domain")) + 2
     lines = [f"{audit['samples']:,} faces at {audit['size']} px from {audit['layout']}; masks are {audit['masks']}."]
@@ -67,8 +73,9 @@ def summary(audit: Mapping[str, Any], listed: int = 5) -> str:
     lines += ["", *audit["notes"]]
     for kind in ("skipped", "suspicious"):
         lines.append(f"{kind.capitalize()}: {len(audit[kind]):,}")
-        lines += [f"  {remark['file']}: {remark['reason']}" for remark in audit[kind][:listed]]
-        lines += [f"  and {len(audit[kind]) - listed:,} more"] * (len(audit[kind]) > listed)
+        lines += [f"  {remark['file']}: {remark['reason']}" for remark in audit[kind][:LISTED]]
+        if len(audit[kind]) > LISTED:
+            lines.append(f"  and {len(audit[kind]) - LISTED:,} more")
     # A file's name may hold anything, a terminal's control codes included.
     return "\n".join("".join(letter if letter.isprintable() else "?" for letter in line) for line in lines)
 
@@ -77,7 +84,7 @@ def _by_file(remarks: Sequence[Remark]) -> list[dict[str, str]]:
     return [asdict(remark) for remark in sorted(remarks, key=lambda remark: remark.file)]
 
 
-def _contact_sheet(samples: Sequence[Sample]) -> Image.Image:
+def _contact_sheet(samples: Sequence[Sample], scheme: Scheme) -> Image.Image:
     """Each face beside its overlay."""
     rows = -(-len(samples) // PAIRS_PER_ROW)
     sheet = Image.new("RGB", (2 * TILE * min(PAIRS_PER_ROW, len(samples)), rows * (TILE + CAPTION)), "white")
@@ -86,7 +93,7 @@ def _contact_sheet(samples: Sequence[Sample]) -> Image.Image:
         image, labels = sample.decoded()
         image = image.resize((TILE, TILE), Image.Resampling.LANCZOS)
         sheet.paste(image, (x, y))
-        sheet.paste(overlay(image, labels), (x + TILE, y))
+        sheet.paste(overlay(image, scheme.group(labels)), (x + TILE, y))
         caption = f"{sample.domain[:16]}  {sample.name[-26:]}".encode("ascii", "replace").decode()
         ImageDraw.Draw(sheet).text((x + 2, y + TILE), caption, "black")
     return sheet

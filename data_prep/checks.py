@@ -18,7 +18,7 @@ CONTRAST = 1.1  # along a mask's borders, over the whole picture's; below it the
 def check_skipped(plan: Plan, total: int, config: DataConfig) -> None:
     if len(plan.skipped) > config.max_skipped * total or len(plan.skipped) == total:
         examples = "; ".join(f"{remark.file}: {remark.reason}" for remark in plan.skipped[:3])
-        remedy = " To go on with the rest, --set data.max_skipped=1." * (len(plan.skipped) < total)
+        remedy = " To go on with the rest, --set data.max_skipped=1." if len(plan.skipped) < total else ""
         raise InputError(
             f"At least {len(plan.skipped):,} of {total:,} faces are unusable, where data.max_skipped allows "
             f"{config.max_skipped:.0%}. The first are {examples}.{remedy}"
@@ -50,7 +50,8 @@ def check_pairing(plan: Plan, samples: Sequence[Sample]) -> None:
     distinct = sorted({sample.origin: sample for sample in samples}.values(), key=lambda sample: sample.origin)
     trials, other = [], None
     for sample in distinct[: MOST_TRIALS + 1]:
-        image, labels = sample.decoded()
+        image, classes = sample.decoded()
+        labels = plan.scheme.merged.group(classes)
         grey = np.asarray(image.convert("L"), np.int16)
         edges, own = np.abs(grey[1:] - grey[:-1]), labels[1:] != labels[:-1]
         if other is not None and own.any() and other.any() and (own != other).any():

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from facialgan.images import labels_image
-from facialgan.labels import BACKGROUND, EYES, MOUTH, NOSE, SKIN
+from facialgan.labels import BACKGROUND, EYES, MOUTH, NOSE, SKIN, Labels
 
 Field = NDArray[np.floating]
 
@@ -93,7 +93,7 @@ class _Canvas:
             self.labels[shape < 0] = label
 
 
-def draw_face(seed: int, size: int) -> tuple[Image.Image, NDArray[np.uint8]]:
+def draw_face(seed: int, size: int) -> tuple[Image.Image, Labels]:
     """A picture and its label map. Each seed is another person, of domain male if it is odd."""
     random = np.random.default_rng([1, seed])
     return draw_person(Person.from_seed(seed), bool(random.random() < 0.5), random, size)
@@ -115,9 +115,7 @@ def write_drawn_faces(folder: Path, count: int, size: int, seed: int = 0) -> Non
             table.writerow([f"{n:05d}.png", int(person.male), smiling, f"person-{seed}-{n // each}"])
 
 
-def draw_person(
-    person: Person, smiling: bool, random: np.random.Generator, size: int
-) -> tuple[Image.Image, NDArray[np.uint8]]:
+def draw_person(person: Person, smiling: bool, random: np.random.Generator, size: int) -> tuple[Image.Image, Labels]:
     """`random` chooses what differs between pictures of one person: hair, clothes, backdrop, light and expression."""
     canvas = _Canvas(size, random.uniform(-0.01, 0.01, 2))
     x, y, side = canvas.x, canvas.y, np.abs(canvas.x)

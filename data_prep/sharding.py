@@ -10,13 +10,12 @@ from pathlib import Path
 from PIL import Image
 
 from data_prep import audit, checks
-from data_prep.decoding import Decoded, decode_face, resize_image
-from data_prep.shapes import doubts, resize_labels
+from data_prep.decoding import Decoded, decode_face
 from data_prep.sources.files import open_source
 from data_prep.sources.layouts import PHOTOS, survey
 from data_prep.sources.plan import Plan, Remark
 from data_prep.splits import assign_splits
-from data_prep.spool import Sample, spool_face
+from data_prep.spool import Sample, scheme_of, spool_face
 from data_prep.workers import Decoder, decode_all
 from data_prep.writer import write_shards
 from facialgan import storage
@@ -26,6 +25,7 @@ from facialgan.cores import available_cores
 from facialgan.data.manifest import INDEX, MANIFEST, SPLITS, UNKNOWN, Dataset
 from facialgan.data.records import Records
 from facialgan.errors import FacialGANError, InputError
+from facialgan.labels import FIVE, Scheme
 from facialgan.training.tracking import Tracker
 
 Model = Path | Callable[[], Path] | None
@@ -63,7 +63,8 @@ def prepare(
             else:
                 plan, samples = _ingest(source, size, config, spool, detector, model, tracker, workers)
             masks = existing.masks if existing else "model-labelled" if plan.layout == PHOTOS else "given"
-            manifest = write_shards(samples, folder, size, masks, workers)
+            plan.scheme = scheme_of(samples, plan.scheme)
+            manifest = write_shards(samples, folder, size, plan.scheme, masks, workers)
             sheet = audit.write_audit(folder, manifest, samples, plan)
             shutil.rmtree(spool)
     except OSError as error:
@@ -111,11 +112,18 @@ def _ingest(
         plan = survey(source, stack.enter_context(open_source(source)), outside, config)
         total = len(plan.items) + len(plan.skipped)
         checks.check_skipped(plan, total, config)
-        decoder: Decoder = partial(decode_face, size=size, numbering=plan.numbering)
+        decoder: Decoder = partial(decode_face, numbering=plan.numbering)
         if plan.layout == PHOTOS:
             decoder, workers = _labeller(source, model, detector, size, plan), 1  # torch and OpenCV use the cores
-        results = stack.enter_context(closing(decode_all(plan.items, decoder, spool, workers)))
+        results = stack.enter_context(closing(decode_all(plan, decoder, size, spool, workers)))
         samples = _collect(plan, results, total, config, tracker)
+    if plan.numbering == "facialgan" and all(max(sample.classes) < len(FIVE.classes) for sample in samples):
+        plan.scheme = FIVE
+    _doubt_missing_parts(samples, plan.scheme)
+    if config.skip_suspicious:
+        plan.skipped += [Remark(sample.name, "; ".join(sample.doubts)) for sample in samples if sample.doubts]
+        samples = [sample for sample in samples if not sample.doubts]
+        checks.check_skipped(plan, total, config)
     plan.items = []
     checks.check_domains(plan, samples)
     plan.domains = {sample.domain for sample in samples}
@@ -142,6 +150,7 @@ def _labeller(source: str, model: Model, detector: str | None, size: int, plan: 
 
     labeller = PhotoLabeller(bundle, detector, size)
     plan.notes.append(labeller.note)
+    plan.scheme = labeller.scheme
     return labeller
 
 
@@ -150,8 +159,8 @@ def _collect(
 ) -> list[Sample]:
     samples = []
     for done, (item, result) in enumerate(zip(plan.items, results, strict=True), 1):
-        if isinstance(result, str) or (config.skip_suspicious and result.doubts):
-            plan.skip(item, result.rstrip(".") if isinstance(result, str) else "; ".join(result.doubts))
+        if isinstance(result, str):
+            plan.skip(item, result.rstrip("."))
             checks.check_skipped(plan, total, config)
         else:
             result.name, result.split, result.domain = item.image.name, item.split, item.domain or result.domain
@@ -162,11 +171,20 @@ def _collect(
     return samples
 
 
+def _doubt_missing_parts(samples: list[Sample], scheme: Scheme) -> None:
+    """To lack a part is odd only where other faces have it. The first part is the background."""
+    expected = scheme_of(samples, scheme).merged
+    parts = [part for part in expected.parts[1:] if part.name not in expected.lacking]
+    for sample in samples:
+        names = {scheme.classes[number] for number in sample.classes}
+        sample.doubts += tuple(f"its mask has no {part.name}" for part in parts if names.isdisjoint(part.classes))
+
+
 def _resize(dataset: Dataset, size: int, spool: Path, tracker: Tracker) -> tuple[Plan, list[Sample]]:
     """The faces keep their order, splits and attributes."""
     if dataset.size < size:
         raise InputError(f"The shards in {dataset.location} are of {dataset.size} px. For {size}, shard their source.")
-    records, plan, samples = Records(dataset), Plan(f"shards of {dataset.size} px"), []
+    records, plan, samples = Records(dataset), Plan(f"shards of {dataset.size} px", scheme=dataset.scheme), []
     names = [f"face {row}" for row in range(len(records.index))]
     with suppress(OSError, InputError):  # the audit may have been left out of a copy
         lines = storage.read_file(f"{dataset.location}/{audit.FOLDER}/{audit.SAMPLES}").splitlines()
@@ -175,11 +193,12 @@ def _resize(dataset: Dataset, size: int, spool: Path, tracker: Tracker) -> tuple
         plan.notes, plan.skipped = earlier["notes"], [Remark(**remark) for remark in earlier["skipped"]]
     for row, entry in enumerate(records.index):
         pixels, labels = records.read(row)
-        image, labels = resize_image(Image.fromarray(pixels), size), resize_labels(labels, size)
-        face = Decoded(image, labels, row.to_bytes(8), dataset.size, doubts(labels), dataset.domains[entry["domain"]])
-        sample = spool_face(face, spool / "resized")
+        face = Decoded(Image.fromarray(pixels), labels, row.to_bytes(8), dataset.size)
+        sample = spool_face(face, size, plan.scheme, spool / "resized")
+        sample.domain = dataset.domains[entry["domain"]]
         sample.name, sample.split, sample.smile = names[row], SPLITS[entry["split"]], int(entry["smile"])
         sample.identity = "" if entry["identity"] == UNKNOWN else str(entry["identity"])
         samples.append(sample)
         tracker.progress(STAGE, row + 1, len(records.index))
+    _doubt_missing_parts(samples, plan.scheme)
     return plan, samples

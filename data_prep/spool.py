@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +10,11 @@ import numpy as np
 from PIL import Image
 
 from data_prep.decoding import Decoded
-from data_prep.shapes import Labels
+from data_prep.shapes import classes_in, doubts, resize_labels
 from facialgan.data.manifest import UNKNOWN
+from facialgan.errors import InputError
 from facialgan.images import labels_image
+from facialgan.labels import Labels, Scheme
 
 
 @dataclass(slots=True, eq=False)
@@ -23,6 +26,7 @@ class Sample:
     image_bytes: int
     labels_bytes: int
     digest: bytes  # of the stored pixels and labels
+    classes: bytes  # those that occur
     origin: bytes
     side: int
     doubts: tuple[str, ...]
@@ -42,13 +46,21 @@ class Sample:
         return image, np.asarray(labels)
 
 
-def spool_face(face: Decoded, spool: Path) -> Sample:
+def spool_face(face: Decoded, size: int, scheme: Scheme, spool: Path) -> Sample:
     """The picture becomes a PPM file: PNG would save two fifths of the space, at 70 times the cost of writing."""
-    image = b"P6\n%d %d\n255\n" % face.image.size + face.image.tobytes()
-    labels = io.BytesIO()
-    labels_image(face.labels).save(labels, "PNG", compress_level=1, bits=8)
-    digest = hashlib.sha256(image)
-    digest.update(face.labels.tobytes())
+    labels = resize_labels(face.labels, size)
+    if not scheme.merged.group(classes := np.array(classes_in(labels))).any():
+        raise InputError("its mask is blank")
+    pixels = face.image.resize((size, size), Image.Resampling.LANCZOS, reducing_gap=3.0).tobytes()
+    image, png = b"P6\n%d %d\n255\n" % (size, size) + pixels, io.BytesIO()
+    labels_image(labels).save(png, "PNG", compress_level=1, bits=8)
+    digest = hashlib.sha256(image + labels.tobytes()).digest()[:16]
     with spool.open("ab") as stream:
-        at, lengths = stream.tell(), (stream.write(image), stream.write(labels.getvalue()))
-    return Sample(spool, at, *lengths, digest.digest()[:16], face.origin, face.side, face.doubts, face.domain)
+        at, lengths = stream.tell(), (stream.write(image), stream.write(png.getvalue()))
+    found = doubts(labels, scheme) + face.doubts
+    return Sample(spool, at, *lengths, digest, bytes(classes.tolist()), face.origin, face.side, found, face.domain)
+
+
+def scheme_of(samples: Iterable[Sample], scheme: Scheme) -> Scheme:
+    """The scheme, with the parts that none of these faces has as lacking."""
+    return scheme.seen_in({number for sample in samples for number in sample.classes})

@@ -9,12 +9,14 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from functools import partial
 from pathlib import Path
 
 from data_prep.decoding import Content, Decoded
-from data_prep.sources.plan import Item
+from data_prep.sources.plan import Item, Plan
 from data_prep.spool import Sample, spool_face
 from facialgan.errors import FacialGANError, InputError
+from facialgan.labels import Scheme
 
 CHUNK_FACES, CHUNK_BYTES = 32, 16 * 2**20
 WORTH_A_POOL = 3.0  # seconds of work; starting the workers takes a part of one
@@ -25,14 +27,15 @@ Chunk = list[list[Content] | str]  # each face's files, or why they could not be
 
 
 def decode_all(
-    items: Sequence[Item], decoder: Decoder, spool: Path, workers: int
+    plan: Plan, decoder: Decoder, size: int, spool: Path, workers: int
 ) -> Generator[Sample | str, None, None]:
     """For each item in turn, its sample or the reason why it has none. With several workers, `decoder` must pickle."""
-    jobs = ((decoder, chunk, spool / str(n)) for n, chunk in enumerate(_chunks(items)))
+    items, decode = plan.items, partial(_decode_chunk, decoder, size, plan.scheme)
+    jobs = ((chunk, spool / str(n)) for n, chunk in enumerate(_chunks(items)))
     done, seconds = 0, 0.0
     for job in jobs:
         start = time.perf_counter()
-        results = _decode_chunk(*job)
+        results = decode(*job)
         done, seconds = done + len(results), seconds + time.perf_counter() - start
         yield from results
         if workers > 1 and seconds / done * (len(items) - done) > WORTH_A_POOL:
@@ -45,7 +48,7 @@ def decode_all(
     pending: deque[Future[list[Sample | str]]] = deque()
     try:
         for job in jobs:
-            pending.append(pool.submit(_decode_chunk, *job))
+            pending.append(pool.submit(decode, *job))
             if len(pending) > 2 * workers:
                 yield from pending.popleft().result()
         while pending:
@@ -72,11 +75,11 @@ def _chunks(items: Sequence[Item]) -> Iterator[Chunk]:
             chunk, size = [], 0
 
 
-def _decode_chunk(decoder: Decoder, chunk: Chunk, spool: Path) -> list[Sample | str]:
+def _decode_chunk(decoder: Decoder, size: int, scheme: Scheme, chunk: Chunk, spool: Path) -> list[Sample | str]:
     results: list[Sample | str] = []
     for files in chunk:
         try:
-            results.append(files if isinstance(files, str) else spool_face(decoder(files), spool))
+            results.append(files if isinstance(files, str) else spool_face(decoder(files), size, scheme, spool))
         except InputError as error:
             results.append(str(error))
     return results

@@ -1,6 +1,7 @@
 """The tars, their index and the manifest. Their bytes depend on the faces alone."""
 
 import hashlib
+import io
 import json
 import tarfile
 import zlib
@@ -16,13 +17,14 @@ import numpy as np
 from data_prep.spool import Sample
 from facialgan.checksums import fingerprint, sha256_of
 from facialgan.data.manifest import FORMAT_VERSION, INDEX, INDEX_ROW, MANIFEST, SPLITS, UNKNOWN
-from facialgan.labels import FIVE
+from facialgan.labels import Scheme
 
 SHARD_FACES = 1000
-BLOCK = tarfile.BLOCKSIZE
 
 
-def write_shards(samples: list[Sample], folder: Path, size: int, masks: str, workers: int) -> dict[str, Any]:
+def write_shards(
+    samples: list[Sample], folder: Path, size: int, scheme: Scheme, masks: str, workers: int
+) -> dict[str, Any]:
     """Sorts `samples` into the order of the shards, which is that of their hashes. Returns the manifest."""
     samples.sort(key=lambda s: (SPLITS.index(s.split), s.origin, s.digest, s.domain, s.smile, s.identity))
     domains = sorted({sample.domain for sample in samples})
@@ -49,7 +51,7 @@ def write_shards(samples: list[Sample], folder: Path, size: int, masks: str, wor
 
     manifest = {
         "format_version": FORMAT_VERSION,
-        "fingerprint": fingerprint(FORMAT_VERSION, size, domains, content),
+        "fingerprint": fingerprint(FORMAT_VERSION, size, domains, scheme, content),
         "size": size,
         "domains": domains,
         "splits": {split: sum(row.values()) for split, row in counts.items()},
@@ -57,7 +59,7 @@ def write_shards(samples: list[Sample], folder: Path, size: int, masks: str, wor
         "identities": len(people),
         "smiles": bool((index["smile"] != UNKNOWN).any()),
         "masks": masks,
-        "scheme": asdict(FIVE),
+        "scheme": asdict(scheme),
         "shards": shards,
         "index_sha256": sha256_of(folder / INDEX),
     }
@@ -70,19 +72,13 @@ def sample_key(row: int) -> str:
 
 
 def _write_tar(file: Path, rows: list[int], samples: Sequence[Sample], index: np.ndarray) -> dict[str, Any]:
-    """Written block by block, because the index needs each member's offset and the manifest the checksum."""
-    checksum = hashlib.sha256()
-    with file.open("wb") as stream:
-
-        def write(data: bytes) -> None:
-            stream.write(data)
-            checksum.update(data)
+    """Also fills in these rows of the index."""
+    with tarfile.TarFile(file, "w", format=tarfile.USTAR_FORMAT, copybufsize=2**20) as tar:
 
         def add(name: str, data: bytes) -> int:
             member = tarfile.TarInfo(name)  # with no date and no owner
-            member.size = len(data)
-            at = stream.tell() + BLOCK
-            write(member.tobuf(tarfile.USTAR_FORMAT) + data + bytes(-len(data) % BLOCK))
+            member.size, at = len(data), tar.offset + tarfile.BLOCKSIZE
+            tar.addfile(member, io.BytesIO(data))
             return at
 
         for row in rows:
@@ -92,5 +88,4 @@ def _write_tar(file: Path, rows: list[int], samples: Sequence[Sample], index: np
             entry["crc"] = zlib.crc32(labels, zlib.crc32(image))
             attributes = {"domain": samples[row].domain, **{name: int(entry[name]) for name in ("smile", "identity")}}
             add(f"{key}.json", json.dumps(attributes).encode())
-        write(bytes(2 * BLOCK))
-        return {"file": file.name, "samples": len(rows), "bytes": stream.tell(), "sha256": checksum.hexdigest()}
+    return {"file": file.name, "samples": len(rows), "bytes": file.stat().st_size, "sha256": sha256_of(file)}

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from facialgan.errors import InputError
-from facialgan.labels import PALETTE
+from facialgan.labels import BACKGROUND, PALETTE, SKIN, Labels
 
 ImageSource = str | Path | bytes | Image.Image
 
@@ -53,7 +53,7 @@ def read_image(source: ImageSource, name: str | None = None, *, at_least: int | 
         return image
 
 
-def read_labels(source: ImageSource, name: str | None = None) -> NDArray[np.uint8]:
+def read_labels(source: ImageSource, name: str | None = None) -> Labels:
     """(H, W) class indices from a palette, grey or 1-bit picture, or from one in our colours or CelebAMask-HQ's."""
     with _opened(source, name) as image:
         if image.mode == "P":
@@ -73,28 +73,28 @@ def read_labels(source: ImageSource, name: str | None = None) -> NDArray[np.uint
         raise ValueError("its colours are not those of a mask; save it as a PNG, painted without smoothing")
 
 
-def read_shape(source: ImageSource, name: str | None = None) -> Image.Image:
-    """A picture of one part, light on black, in mode L."""
+def read_shape(source: ImageSource, name: str | None = None) -> NDArray[np.bool_]:
+    """Where a picture of one part, light on black, is light."""
     with _opened(source, name) as image:
-        if image.mode == "RGB":
-            return image.getchannel("G")
         if image.mode in ("RGBA", "LA"):
-            return Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA")).convert("L")
-        return _eight_bit(image).convert("L")
+            image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
+        values = np.asarray(image.getchannel("G") if image.mode == "RGB" else _eight_bit(image).convert("L"))
+        return values > values.max() // 2
 
 
-def labels_image(labels: NDArray[np.uint8]) -> Image.Image:
+def labels_image(labels: Labels) -> Image.Image:
     """A label map as a palette picture, to be saved as a PNG."""
     image = Image.fromarray(np.asarray(labels, np.uint8))
     image.putpalette(np.array(PALETTE, np.uint8).tobytes())
     return image
 
 
-def overlay(image: Image.Image, labels: NDArray[np.uint8]) -> Image.Image:
-    """The picture, tinted with the mask's colours."""
-    mask = labels_image(labels).resize(image.size, Image.Resampling.NEAREST)
-    strength = np.array([0, 150, 150, 150, 70], np.uint8)[np.asarray(mask)]
-    return Image.composite(mask.convert("RGB"), image.convert("RGB"), Image.fromarray(strength))
+def overlay(image: Image.Image, labels: Labels) -> Image.Image:
+    """The picture, tinted with the colours of the mask's parts: the skin faintly, and the background not at all."""
+    parts = np.asarray(labels_image(labels).resize(image.size, Image.Resampling.NEAREST))
+    colours = np.array(PALETTE[1:], np.uint8).take(parts - 1, axis=0, mode="wrap")
+    strength = np.select([parts == BACKGROUND, parts == SKIN], [0, 70], 150).astype(np.uint8)
+    return Image.composite(Image.fromarray(colours), image.convert("RGB"), Image.fromarray(strength))
 
 
 @contextmanager
@@ -160,7 +160,7 @@ def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     return image.convert("RGB")
 
 
-def _palette_labels(image: Image.Image) -> NDArray[np.uint8]:
+def _palette_labels(image: Image.Image) -> Labels:
     """The indices, unless the colours are ours: paint programs and optimisers reorder a palette."""
     indices = np.array(image)
     palette = image.getpalette("RGB") or []
@@ -173,7 +173,7 @@ def _palette_labels(image: Image.Image) -> NDArray[np.uint8]:
     return table[indices]
 
 
-def _by_colour(pixels: NDArray[np.uint8], colours: Sequence[tuple[int, ...]]) -> NDArray[np.uint8] | None:
+def _by_colour(pixels: NDArray[np.uint8], colours: Sequence[tuple[int, ...]]) -> Labels | None:
     packed = pixels.view("<u4")[..., 0] & 0xFFFFFF
     labels = np.full(packed.shape, 255, np.uint8)
     for label, colour in enumerate(colours):

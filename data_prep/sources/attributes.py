@@ -53,8 +53,8 @@ def add_attributes(plan: Plan, files: Sequence[File], config: DataConfig, *, mod
             item.identity = person or ""
 
     by_folder = any(len(path) > (identity == "folders") for path in folders)
-    domain = config.domain or first(DOMAIN_COLUMNS) or ("folders" if by_folder else "model" * model_knows_domain)
-    if not domain or (domain == "model" and not model_knows_domain):
+    domain = config.domain or first(DOMAIN_COLUMNS) or ("folders" if by_folder else "model")
+    if domain == "model" and not model_knows_domain:
         choice = f" (one of {', '.join(sorted(columns - {''}))})" if columns else ""
         raise InputError(
             "Nothing says which domain each face is in. Put the pictures in a sub-folder for each domain, "
@@ -69,7 +69,7 @@ def add_attributes(plan: Plan, files: Sequence[File], config: DataConfig, *, mod
     else:
         names = [column_name(name) for name in domain.split("+")]
         rows = zip(*(_domains(plan, name, read(name, "data.domain")) for name in names), strict=True)
-        values = [None if None in row else "+".join(map(str, row)) * all(row) for row in rows]
+        values = [None if None in row else "" if "" in row else "+".join(map(str, row)) for row in rows]
         _assign(plan, values, f"its {domain} is empty in the table", "no single row of the table is its own")
 
 

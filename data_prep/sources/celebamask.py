@@ -4,16 +4,22 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
+
 from data_prep.sources.files import File, path_parts
 from data_prep.sources.matching import stem
-from data_prep.sources.numbering import FACE_PARTS
 from data_prep.sources.plan import Item, Plan
 from data_prep.sources.tables import Table
 from facialgan.errors import InputError
+from facialgan.images import read_shape
+from facialgan.labels import CELEBAMASK, Labels
 
-PART_FILE = re.compile(
-    rf"(?:^|[/\\])(\d+)_({'|'.join(FACE_PARTS)}|eye_g|l_ear|r_ear|ear_r|hair|hat|neck|neck_l|cloth)\.png$", re.I
+# Part files overlap, and later ones cover earlier ones. The face comes last, so that it is as in the paper's masks.
+PAINTING_ORDER = (
+    *("neck", "cloth", "neck_l", "l_ear", "r_ear", "hair", "ear_r", "hat"),
+    *("skin", "eye_g", "l_brow", "r_brow", "l_eye", "r_eye", "nose", "mouth", "u_lip", "l_lip"),
 )
+PART_FILE = re.compile(rf"(?:^|[/\\])(\d+)_({'|'.join(PAINTING_ORDER)})\.png$", re.I)
 MAPPING = "CelebA-HQ-to-CelebA-mapping.txt"
 FIRST_VAL, FIRST_TEST = 162771, 182638  # the official split, by a face's index in CelebA
 
@@ -23,10 +29,21 @@ def part_of(name: str) -> tuple[int, str] | None:
     return (int(found[1]), found[2].lower()) if (found := PART_FILE.search(name)) else None
 
 
+def merge_parts(files: Sequence[tuple[str, bytes]]) -> Labels:
+    """One face's label map, from the names and the bytes of its part files."""
+    shapes = {part[1]: read_shape(data, name) for name, data in files if (part := part_of(name))}
+    if len(sizes := {shape.shape for shape in shapes.values()}) > 1:
+        raise InputError("its part files differ in size")
+    labels = np.zeros(sizes.pop(), np.uint8)
+    for name in sorted(shapes, key=PAINTING_ORDER.index):
+        labels[shapes[name]] = CELEBAMASK.classes.index(name)
+    return labels
+
+
 def read_celebamask(images: Sequence[File], parts: Sequence[File], files: Sequence[File]) -> Plan:
     masks = defaultdict(list)
     for file in parts:
-        if (part := part_of(file.name)) and part[1] in FACE_PARTS:
+        if part := part_of(file.name):
             masks[part[0]].append(file)
     mapping = next((Table(file.name, file.read()) for file in files if _last(file) == MAPPING.lower()), None)
     if mapping and not {"idx", "orig_idx"} <= set(mapping.columns):

@@ -107,7 +107,9 @@ def _walk(root: Path) -> Iterator[str]:
         folders[:] = sorted(name for name in folders if not _is_junk(name))
         prefix = "" if path == root else f"{path.relative_to(root).as_posix()}/"
         names = [name for name in names if not _is_junk(name)]
-        yield from (prefix + name for name in names or [""] * bool(prefix and not folders))
+        yield from (prefix + name for name in names)
+        if prefix and not names and not folders:
+            yield prefix
 
 
 def _open_zip(path: Path) -> zipfile.ZipFile:

@@ -5,20 +5,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os.path import commonprefix
 
-import numpy as np
-
+from data_prep.shapes import classes_in
 from data_prep.sources.attributes import add_attributes
 from data_prep.sources.celebamask import part_of, read_celebamask
 from data_prep.sources.files import File, path_parts
 from data_prep.sources.matching import AMBIGUOUS, MASK_ENDING, MASK_FOLDERS, match, stem
-from data_prep.sources.numbering import settle_numbering
+from data_prep.sources.numbering import SCHEMES, settle_numbering
 from data_prep.sources.plan import Item, Plan
 from facialgan.config.data import DataConfig
 from facialgan.errors import InputError
 from facialgan.images import SUFFIXES, read_labels
+from facialgan.labels import CELEBAMASK
 
 PHOTOS = "photos without masks"
-MOST_CLASSES = 19
 
 
 def survey(source: str, files: Sequence[File], outside: Sequence[File], config: DataConfig) -> Plan:
@@ -53,6 +52,7 @@ def _read_label_maps(images: Sequence[File], masks: Sequence[File], config: Data
     plan = Plan("pictures with label maps" if masks else PHOTOS, [Item(file, file.name) for file in images])
     if masks and images:
         plan.numbering = settle_numbering(masks, config.labels)
+        plan.scheme = SCHEMES[plan.numbering]
         plan.notes.append(f"The label maps are in the {plan.numbering} numbering.")
         pairs = match([file.name for file in images], [file.name for file in masks])
         for image, mask in pairs.items():
@@ -84,7 +84,7 @@ def _sort(pictures: Sequence[File]) -> tuple[list[File], list[File]]:
 
 def _is_label_map(file: File) -> bool:
     try:
-        counts = np.bincount(read_labels(file.read()).ravel())
+        classes = classes_in(read_labels(file.read()))
     except InputError:
         return False
-    return len(counts) <= MOST_CLASSES and int(np.count_nonzero(counts)) > 2
+    return len(classes) > 2 and max(classes) < len(CELEBAMASK.classes)

@@ -5,43 +5,36 @@ from contextlib import suppress
 
 import numpy as np
 
-from data_prep.shapes import Labels, is_face
+from data_prep.shapes import parts_in_place
 from data_prep.sources.files import File
 from facialgan.errors import InputError
 from facialgan.images import read_labels
-from facialgan.labels import BACKGROUND, EYES, MOUTH, NOSE, SKIN
+from facialgan.labels import CELEBAMASK, Labels
 
-# The parts that make a face, in the order of painting: later ones cover earlier ones. All others are background.
-FACE_PARTS = {
-    "skin": SKIN,
-    **dict.fromkeys(("l_brow", "r_brow", "l_eye", "r_eye"), EYES),
-    "nose": NOSE,
-    **dict.fromkeys(("mouth", "u_lip", "l_lip"), MOUTH),
-}
+# For each numbering, the scheme in which its maps are stored, and its own order of that scheme's classes if it differs.
+SCHEMES = {"celebamask": CELEBAMASK, "bisenet": CELEBAMASK, "facialgan": CELEBAMASK.of_masks}
 _ORDERS = {
-    "celebamask": "- skin nose eye_g l_eye r_eye l_brow r_brow l_ear r_ear mouth u_lip l_lip hair hat ear_r neck_l "
-    "neck cloth",
-    "bisenet": "- skin l_brow r_brow l_eye r_eye eye_g l_ear r_ear ear_r nose mouth u_lip l_lip neck neck_l cloth "
-    "hair hat",
-    "facialgan": "- l_eye mouth nose skin",
-}
-_TABLES = {
-    numbering: np.array([(FACE_PARTS | {"eye_g": SKIN}).get(name, BACKGROUND) for name in order.split()], np.uint8)
-    for numbering, order in _ORDERS.items()
+    "bisenet": (
+        *("background", "skin", "l_brow", "r_brow", "l_eye", "r_eye", "eye_g", "l_ear", "r_ear", "ear_r", "nose"),
+        *("mouth", "u_lip", "l_lip", "neck", "neck_l", "cloth", "hair", "hat"),
+    )
 }
 PROBES = 24
 
 
 def renumber(values: Labels, numbering: str) -> Labels:
-    table = _TABLES[numbering]
-    if values.max() >= len(table):
+    """To the classes of the numbering's scheme."""
+    classes = SCHEMES[numbering].classes
+    if values.max() >= len(classes):
         raise InputError(f"its mask holds the value {values.max()}, which is no class in the {numbering} numbering")
-    return table.take(values)
+    if numbering not in _ORDERS:
+        return values
+    return np.array([classes.index(name) for name in _ORDERS[numbering]], np.uint8).take(values)
 
 
 def settle_numbering(masks: Sequence[File], named: str) -> str:
-    """The one numbering under which most of a sample of the maps show a face. A named one is checked likewise."""
-    maps, faces, failure = 0, dict.fromkeys(_TABLES, 0), None
+    """The one numbering under which a sample of the maps clearly shows most of a face. A named one is checked too."""
+    maps, parts, failure = 0, dict.fromkeys(SCHEMES, 0), None
     for file in masks[:: max(len(masks) // PROBES, 1)]:
         try:
             values = read_labels(file.read(), file.name)
@@ -49,17 +42,17 @@ def settle_numbering(masks: Sequence[File], named: str) -> str:
             failure = error
             continue
         maps += bool(values.any())
-        for numbering in faces:
+        for numbering, scheme in SCHEMES.items():
             with suppress(InputError):
-                faces[numbering] += is_face(renumber(values, numbering))
+                parts[numbering] += parts_in_place(renumber(values, numbering), scheme)
     if not maps:
         raise failure or InputError(f"The label maps, such as {masks[0].name}, are blank.")
-    fitting = [numbering for numbering, count in faces.items() if 2 * count > maps]
+    fitting = [numbering for numbering, count in parts.items() if count > max(maps, max(parts.values()) - maps / 2)]
     if named and fitting and named not in fitting:
         raise InputError(f"data.labels is {named}, but the label maps show faces only when read as {fitting[0]}.")
     if not named and len(fitting) != 1:
         raise InputError(
             f"The label maps, such as {masks[0].name}, do not settle how their classes are numbered. "
-            f"Name it with --set data.labels=NAME: {', '.join(_TABLES)}."
+            f"Name it with --set data.labels=NAME: {', '.join(SCHEMES)}."
         )
     return named or fitting[0]

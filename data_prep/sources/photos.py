@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from data_prep.decoding import Content, Decoded, origin_of, resize_image
-from data_prep.shapes import doubts, resize_labels
+from data_prep.decoding import Content, Decoded, origin_of
 from facialgan.bundle import Bundle, describe
 from facialgan.editing.alignment import align
 from facialgan.editing.detection import Detector
 from facialgan.errors import InputError
 from facialgan.images import read_image
+from facialgan.labels import FIVE
 from facialgan.tensors import to_signal
 
 PROFILE = 0.5  # of `Face.turn`
@@ -25,6 +25,7 @@ class PhotoLabeller:
         if bundle.segmenter is None:
             raise InputError(f"The model in {model} has no segmenter, so it cannot label photos.")
         self._segmenter, self.domains = bundle.segmenter, bundle.domains
+        self.scheme = getattr(bundle, "scheme", FIVE).of_masks
         self.note = (
             f"The masks are by the {bundle.segmenter.size} px segmenter of model {describe(model)['sha256'][:12]}."
         )
@@ -36,16 +37,14 @@ class PhotoLabeller:
         if not (faces := self._detector.detect(photo)):
             raise InputError("no face was found in it")
         crop, matrix = align(photo, faces[0], max(self._size, self._segmenter.size))
-        image = resize_image(crop, self._size)
         with torch.inference_mode():
             maps, domain = self._segmenter.predict(to_signal(torch.from_numpy(np.array(crop)).permute(2, 0, 1)[None]))
-        labels = resize_labels(maps[0].numpy(), self._size)
-        if not labels.any():
+        if not maps.any():
             raise InputError("the model's segmenter sees no face in it")
-        found = list(doubts(labels))
+        found = []
         if len(faces) > 1 and faces[1].area > RIVAL * faces[0].area:
             found.append(f"it shows {len(faces)} faces, of which the largest was taken")
         if faces[0].turn > PROFILE:
             found.append("the face is in profile")
         side = round(crop.width / np.hypot(*matrix[0, :2]))
-        return Decoded(image, labels, origin_of(photo), side, tuple(found), self.domains[int(domain)])
+        return Decoded(crop, maps[0].numpy(), origin_of(photo), side, tuple(found), self.domains[int(domain)])

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from data_prep.sources.files import File
 from facialgan.data.manifest import UNKNOWN
+from facialgan.labels import CELEBAMASK, Scheme
 
 
 @dataclass(slots=True, eq=False)
@@ -30,6 +31,7 @@ class Plan:
     layout: str
     items: list[Item] = field(default_factory=list)
     numbering: str = ""  # of the label maps, if the masks are such
+    scheme: Scheme = CELEBAMASK  # of the label maps as they are stored
     domains: set[str] = field(default_factory=set)  # each that the source names, even if none of its faces is usable
     skipped: list[Remark] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # how the source was read, for the audit

@@ -2,7 +2,6 @@
 
 import io
 import itertools
-import os
 import tempfile
 import time
 from pathlib import Path
@@ -17,9 +16,9 @@ from data_prep.sharding import prepare
 from data_prep.sources.celebamask import part_of
 from data_prep.sources.files import open_source
 from data_prep.sources.layouts import PHOTOS, survey
-from data_prep.sources.numbering import FACE_PARTS, renumber
 from facialgan.config.data import DataConfig
 from facialgan.errors import InputError
+from facialgan.labels import CELEBAMASK
 from flows.bench.timing import median_seconds, peak_memory_mb
 
 DISTINCT = 64  # faces, which are repeated to make up a source of any length
@@ -30,11 +29,11 @@ Face = list[Content]  # the picture, then its label map or its parts
 
 def bench_shard(source: str | None, size: int, faces: int, workers: int) -> dict[str, Any]:
     """Times `prepare` on one core and on `workers`, and the plain way on the same files. Seconds are per face."""
-    originals, numbering = _originals(source)
+    originals = _originals(source)
     with tempfile.TemporaryDirectory(prefix="facialgan-") as name:
         folder = Path(name)
-        files = _repeat(originals, faces, folder / "source")
-        plain = median_seconds(lambda: _plainly(files, numbering, size, folder)) / len(files)
+        _repeat(originals, faces, folder / "source")
+        plain = median_seconds(lambda: _plainly(originals, size, folder)) / len(originals)
         seconds = {}
         for count in sorted({1, workers}):
             start = time.perf_counter()
@@ -56,7 +55,7 @@ def bench_load(source: str | None, size: int, batch: int) -> dict[str, Any]:
 
     with tempfile.TemporaryDirectory(prefix="facialgan-") as folder:
         if source is None:
-            _repeat(_originals(None)[0], 4 * DRAWN, Path(source := f"{folder}/source"))
+            _repeat(_originals(None), 4 * DRAWN, Path(source := f"{folder}/source"))
         stream = Stream(FaceSet(prepare(source, f"{folder}/shards", size), "train"), 0, batch)
         steps = itertools.count()
         seconds = median_seconds(lambda: stream.faces(next(steps)), repeats=200)
@@ -76,16 +75,14 @@ def _result(seconds: float, batch: int, size: int) -> dict[str, Any]:
     }
 
 
-def _originals(source: str | None) -> tuple[list[Face], str]:
-    """Some faces' files, and the numbering if they have label maps."""
+def _originals(source: str | None) -> list[Face]:
     if source is None:
-        return [_like_celebamask(seed) for seed in range(DRAWN)], ""
+        return [_like_celebamask(seed) for seed in range(DRAWN)]
     with open_source(source) as files:
         plan = survey(source, files, [], DataConfig())
         if plan.layout == PHOTOS:
             raise InputError(f"{source} has no masks. The benchmark needs pictures with masks.")
-        faces = [[Content(f.name, f.read()) for f in (item.image, *item.masks)] for item in plan.items[:DISTINCT]]
-    return faces, plan.numbering
+        return [[Content(f.name, f.read()) for f in (item.image, *item.masks)] for item in plan.items[:DISTINCT]]
 
 
 def _like_celebamask(seed: int) -> Face:
@@ -99,41 +96,31 @@ def _like_celebamask(seed: int) -> Face:
     image, labels = draw_face(seed, 512)
     grain = np.random.default_rng(seed).normal(0, 6, (512, 512, 1))
     grainy = Image.fromarray((np.asarray(image) + grain).clip(0, 255).astype(np.uint8)).resize((1024, 1024))
-    parts = [encoded(f"0_{part}.png", labels == label) for part, label in FACE_PARTS.items()]
+    owners = {name: number for number, part in enumerate(CELEBAMASK.merged.parts) if number for name in part.classes}
+    parts = [encoded(f"0_{name}.png", labels == number) for name, number in owners.items() if name != "eye_g"]
     return [encoded("0.jpg", np.asarray(grainy)), *parts]
 
 
-def _repeat(originals: list[Face], count: int, folder: Path) -> list[list[Path]]:
-    """Lay out `count` faces, all but the first of each as hard links. Returns the files of those first ones."""
+def _repeat(originals: list[Face], count: int, folder: Path) -> None:
+    """Lay out a source of `count` faces."""
     for name in ("images", "labels"):
         (folder / name).mkdir(parents=True)
-    first: list[list[Path]] = []
-    rows = ["file,domain"]
     for n in range(count):
-        picture, *masks = face = originals[n % len(originals)]
-        paths = [folder / "images" / f"{n}{Path(picture.name).suffix}"]
-        for mask in masks:
-            part = part_of(mask.name)
-            paths.append(folder / "labels" / (f"{n}_{part[1]}.png" if part else f"{n}{Path(mask.name).suffix}"))
-        for at, path in enumerate(paths):
-            if n < len(originals):
-                path.write_bytes(face[at].data)
-            else:
-                os.link(first[n % len(originals)][at], path)
-        first += [paths] * (n < len(originals))
-        rows.append(f"{paths[0].name},{'ab'[n % len(originals) % 2]}")
-    (folder / "attributes.csv").write_text("\n".join(rows))
-    return first
+        picture, *masks = originals[n % len(originals)]
+        (folder / "images" / f"{n}{Path(picture.name).suffix}").write_bytes(picture.data)
+        for name, data in masks:
+            ending = f"_{part[1]}.png" if (part := part_of(name)) else Path(name).suffix
+            (folder / "labels" / f"{n}{ending}").write_bytes(data)
+    rows = (f"{n},{'ab'[n % len(originals) % 2]}" for n in range(count))
+    (folder / "attributes.csv").write_text("\n".join(["file,domain", *rows]))
 
 
-def _plainly(faces: list[list[Path]], numbering: str, size: int, out: Path) -> None:
+def _plainly(faces: list[Face], size: int, out: Path) -> None:
     """The yardstick: open, merge, resize and save as PNG, with Pillow's defaults, and check nothing."""
-    for picture, *masks in faces:
-        Image.open(picture).convert("RGB").resize((size, size)).save(out / "image.png")
-        labels = renumber(np.asarray(Image.open(masks[0])), numbering) if numbering else None
-        for mask in masks:
-            if part := part_of(mask.name):
-                shape = np.asarray(Image.open(mask).convert("L")) > 0
-                labels = np.zeros(shape.shape, np.uint8) if labels is None else labels
-                labels[shape] = FACE_PARTS[part[1]]
-        Image.fromarray(np.asarray(labels)).resize((size, size), Image.Resampling.NEAREST).save(out / "labels.png")
+    for face in faces:
+        picture, *masks = (Image.open(io.BytesIO(file.data)) for file in face)
+        picture.convert("RGB").resize((size, size)).save(out / "image.png")
+        labels = Image.new("L", masks[0].size) if part_of(face[1].name) else masks.pop()
+        for number, mask in enumerate(masks, 1):
+            labels.paste(number, mask.convert("L"))
+        labels.resize((size, size), Image.Resampling.NEAREST).save(out / "labels.png")

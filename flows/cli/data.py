@@ -1,6 +1,5 @@
 """shard, bench shard and bench load."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -35,17 +34,13 @@ def shard(
     from flows.models import LABELLER, resolve_model
 
     settings, chosen = Settings.from_environment(), load_config(preset, config, overrides or ())
-
-    def labeller() -> Path:
-        return resolve_model(model or LABELLER, settings)
-
     dataset = prepare(
         source,
         out,
         chosen.model.size if size is None else size,
         chosen.data,
         detector=settings.detector,
-        model=labeller,
+        model=lambda: resolve_model(model or LABELLER, settings),
         tracker=TerminalTracker(),
         workers=workers,
     )

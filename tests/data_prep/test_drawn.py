@@ -2,20 +2,21 @@ import numpy as np
 import pytest
 
 from data_prep.drawn import Person, draw_face, draw_person
-from data_prep.shapes import doubts, resize_labels
+from data_prep.shapes import classes_in, doubts, resize_labels
 from facialgan import masks
-from facialgan.labels import MOUTH, PARTS
+from facialgan.labels import FIVE, MOUTH
 
 
 @pytest.mark.parametrize("size", [32, 64])
 def test_every_face_has_all_parts_in_celeba_framing(size):
-    assert [doubts(draw_face(seed, size)[1]) for seed in range(100)] == [()] * 100
+    maps = [draw_face(seed, size)[1] for seed in range(100)]
+    assert [(doubts(labels, FIVE), len(classes_in(labels))) for labels in maps] == [((), 5)] * 100
 
 
 def test_a_seed_is_the_same_face_at_any_size():
     (small, labels), (large, fine) = draw_face(3, 64), draw_face(3, 512)
     assert np.abs(np.asarray(large.reduce(8), float) - np.asarray(small)).mean() < 3
-    for part in PARTS.values():
+    for part in FIVE.features.values():
         assert masks.overlap(labels == part, resize_labels(fine, 64) == part) > 0.44
 
 

@@ -1,6 +1,5 @@
 import io
 
-import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,9 +9,9 @@ from PIL import Image
 
 from data_prep.drawn import draw_face
 from data_prep.shapes import MISALIGNED, doubts, resize_labels
-from data_prep.sources.part_masks import merge_parts, read_band
+from data_prep.sources.celebamask import PAINTING_ORDER, merge_parts
 from facialgan.errors import InputError
-from facialgan.labels import EYES, MOUTH, NOSE, PARTS, SKIN
+from facialgan.labels import CELEBAMASK, EYES, FIVE, MOUTH, NOSE, SKIN
 
 
 def png(pixels, mode="RGB"):
@@ -21,38 +20,49 @@ def png(pixels, mode="RGB"):
     return stream.getvalue()
 
 
-@given(
-    arrays(np.uint8, (12, 9), elements=st.sampled_from([0, 1, 255]), fill=st.just(0)),
-    st.integers(1, 3),
-    st.sampled_from(["NONE", "SUB", "UP", "AVG", "PAETH", "pillow"]),
-    st.booleans(),
-)
-def test_decoding_only_a_band_gives_the_whole_picture(pixels, repeats, png_filter, colour):
-    pixels = pixels.repeat(repeats, 0)
-    if png_filter == "pillow":
-        data = png(pixels, "RGB" if colour else "L")
-    else:
-        options = [cv2.IMWRITE_PNG_FILTER, getattr(cv2, f"IMWRITE_PNG_FILTER_{png_filter}")]
-        data = cv2.imencode(".png", np.dstack([pixels] * 3) if colour else pixels, options)[1].tobytes()
-    band = read_band(data, "part.png")
-    whole = np.zeros((band.height, band.rows.width), np.uint8)
-    whole[band.top : band.top + band.rows.height] = band.rows
-    assert np.array_equal(whole, pixels)
-
-
-def test_black_rows_are_left_out_and_damage_is_named():
-    pixels = np.zeros((64, 64), np.uint8)
-    pixels[20:24, 5:9] = 255
-    assert read_band(png(pixels), "part.png").rows.height < 8
-    with pytest.raises(InputError, match=r"part\.png cannot be read"):
-        read_band(png(pixels)[:60], "part.png")
+def test_a_damaged_part_file_is_named():
+    with pytest.raises(InputError, match=r"1_nose\.png cannot be read"):
+        merge_parts([("1_nose.png", png(np.eye(64, dtype=bool))[:60])])
 
 
 @pytest.mark.parametrize("mode", ["RGB", "RGBA", "L", "1", "P"])
 def test_parts_are_merged_in_one_order(mode):
-    widths = {"u_lip": 1, "nose": 2, "l_eye": 3, "skin": 4}
-    parts = {part: (part, png(np.uint8([[255] * n + [0] * (5 - n)]), mode)) for part, n in widths.items()}
-    assert merge_parts(parts).tolist() == [[MOUTH, NOSE, EYES, SKIN, 0]]
+    widths = {"u_lip": 1, "nose": 2, "l_eye": 3, "skin": 4, "hair": 5, "cloth": 6}
+    files = [(f"1_{part}.png", png(np.uint8([[255] * n + [0] * (7 - n)]), mode)) for part, n in widths.items()]
+    assert [CELEBAMASK.classes[number] for number in merge_parts(files)[0]] == [*widths, "background"]
+    assert CELEBAMASK.merged.group(merge_parts(files)).tolist() == [[MOUTH, NOSE, EYES, SKIN, 0, 0, 0]]
+
+
+@given(arrays(bool, (18, 4, 4)))
+def test_what_surrounds_a_face_changes_none_of_its_five_parts(shapes):
+    assert sorted(PAINTING_ORDER) == sorted(CELEBAMASK.classes[1:])
+    shapes = dict(zip(CELEBAMASK.classes[1:], shapes, strict=True))
+    shapes["eye_g"] = shapes["eye_g"] & shapes["skin"]
+    expected = np.zeros((4, 4), np.uint8)
+    for part, names in {
+        SKIN: "skin",
+        EYES: "l_brow r_brow l_eye r_eye",
+        NOSE: "nose",
+        MOUTH: "mouth u_lip l_lip",
+    }.items():
+        expected[np.any([shapes[name] for name in names.split()], 0)] = part
+    merged = merge_parts([(f"1_{name}.png", png(shape)) for name, shape in shapes.items()])
+    assert np.array_equal(CELEBAMASK.merged.group(merged), expected)
+
+
+@given(st.lists(st.integers(0, 255), min_size=5, max_size=5, unique=True), st.integers(0, 99))
+def test_resizing_does_not_depend_on_how_classes_are_numbered(numbers, seed):
+    labels, numbers = draw_face(seed, 128)[1], np.uint8(numbers)
+    assert np.array_equal(resize_labels(numbers[labels], 32), numbers[resize_labels(labels, 32)])
+
+
+@given(st.lists(st.integers(2, 5), min_size=18, max_size=18), st.integers(0, 7))
+def test_many_thin_classes_each_keep_their_area(widths, shift):
+    labels, distance = np.zeros((512, 512), np.uint8), np.hypot(*np.indices((512, 512)) + shift)
+    for label, width in enumerate(widths, 1):
+        labels[(distance >= 100 + 24 * label) & (distance < 100 + 24 * label + width)] = label
+    areas = np.bincount(resize_labels(labels, 64).ravel())
+    assert areas[1:] == pytest.approx(np.bincount(labels.ravel())[1:] / 64, rel=0.15, abs=3)  # ties go in together
 
 
 @pytest.mark.parametrize("row", range(96, 104))
@@ -66,7 +76,7 @@ def test_a_thin_brow_survives_shrinking_wherever_it_lies(row):
 def test_resizing_keeps_areas_and_favours_no_side(seed, size, side):
     labels = draw_face(seed, side)[1]
     resized = resize_labels(labels, size)
-    for part in (*PARTS.values(), SKIN):
+    for part in range(len(FIVE.parts)):
         assert (resized == part).mean() == pytest.approx((labels == part).mean(), rel=0.15, abs=1 / size**2)
     if side == 128:
         assert np.array_equal(resize_labels(labels[:, ::-1], size), resized[:, ::-1])
@@ -74,6 +84,6 @@ def test_resizing_keeps_areas_and_favours_no_side(seed, size, side):
 
 def test_odd_masks_are_doubted():
     labels = draw_face(0, 64)[1]
-    assert doubts(np.where(labels == MOUTH, SKIN, labels)) == ("its mask has no mouth",)
-    assert "to the nose" in doubts(np.where(labels == SKIN, NOSE, labels))[0]
-    assert MISALIGNED in doubts(np.roll(labels, -12, 0))
+    assert doubts(np.where(labels == MOUTH, SKIN, labels), FIVE) == ()  # that is judged among all faces
+    assert "to the nose" in doubts(np.where(labels == SKIN, NOSE, labels), FIVE)[0]
+    assert MISALIGNED in doubts(np.roll(labels, -12, 0), FIVE)

@@ -1,8 +1,10 @@
 """Each kind of source, as users have it."""
 
+import json
 import shutil
 import unicodedata
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,13 +15,41 @@ from data_prep.drawn import draw_face
 from facialgan.bundle import Bundle
 from facialgan.config.model import ModelConfig
 from facialgan.data.records import Records
+from facialgan.data.shards import FaceSet
 from facialgan.errors import InputError
-from facialgan.labels import EYES, MOUTH, NOSE, SKIN
+from facialgan.labels import CELEBAMASK, EYES, FIVE, MOUTH, NOSE, SKIN
 from facialgan.networks import Segmenter
 
 
 def stored(result, name):
     return Records(result["dataset"]).read(int(result["files"][name]["key"]))
+
+
+def five_parts(result, name):
+    return result["dataset"].scheme.merged.group(stored(result, name)[1])
+
+
+def relabel(source, change):
+    for file in (source / "labels").iterdir():
+        Image.fromarray(np.uint8(change(np.array(Image.open(file))))).save(file)
+
+
+def with_all_classes(labels):
+    """A drawn face's map in CelebAMask-HQ's numbering, with hair, clothes and the rest around it."""
+    rows, columns = np.indices(labels.shape)
+    around = np.select([rows < n for n in (3, 40, 42, 44, 46, 52, 54, 58)], [14, 13, 8, 9, 15, 0, 16, 17], 18)
+    eyes = np.where(rows < 28, 6, 4) + (columns < 32)
+    mouth = np.clip(rows - 47, -1, 1)
+    skin = np.where(rows == 34, 3, 1)
+    return np.choose(labels, [around, eyes, np.choose(mouth + 1, [11, 10, 12]), 2, skin])
+
+
+# Each of CelebAMask-HQ's classes in the other numberings.
+NUMBERINGS = {
+    "celebamask": np.arange(19),
+    "bisenet": np.array([0, 1, 10, 6, 4, 5, 2, 3, 7, 8, 11, 12, 13, 17, 18, 9, 15, 14, 16]),
+    "facialgan": np.array([0, 4, 3, 8, 1, 1, 5, 5, 9, 9, 2, 6, 6, 7, 12, 13, 13, 10, 11]),
+}
 
 
 def into_folders(source, domains):
@@ -62,9 +92,50 @@ def test_a_messy_zip_gives_the_same_bytes(source, shard, clean, tmp_path):
 def test_the_maps_settle_their_numbering(source, shard, clean, name, classes):
     for file in (source / "labels").iterdir():
         Image.fromarray(np.uint8(classes)[np.array(Image.open(file))]).save(file)
-    assert shard(source)["fingerprint"] == clean.fingerprint
+    found, expected = (FaceSet(dataset, "val").take(range(6)) for dataset in (shard(source)["dataset"], clean))
+    assert torch.equal(found.labels, expected.labels)
     with pytest.raises(InputError, match=f"only when read as {name}"):
         shard(source, labels="facialgan")
+
+
+@pytest.mark.parametrize("name", NUMBERINGS)
+def test_every_class_is_kept_also_when_shards_are_resized(source, shard, pristine, tmp_path, name):
+    relabel(source, lambda labels: NUMBERINGS[name][with_all_classes(labels)])
+    result, classes = shard(source), with_all_classes(np.array(Image.open(pristine / "labels/00005.png")))
+    scheme = CELEBAMASK.of_masks if name == "facialgan" else CELEBAMASK
+    assert (result["dataset"].scheme, result["suspicious"]) == (scheme, [])
+    expected = NUMBERINGS[name][classes] if name == "facialgan" else classes
+    assert np.array_equal(stored(result, "images/00005.png")[1], expected)
+    smaller = shard(tmp_path / "shards", 32, out="smaller")
+    assert smaller["dataset"].scheme == scheme
+    assert set(stored(smaller, "images/00005.png")[1].flat) == set(expected.flat)
+
+
+@pytest.mark.parametrize("part", ["eyes", "nose", "mouth"])
+@pytest.mark.parametrize("name", [*NUMBERINGS, "five"])
+def test_a_part_that_no_face_has_is_noted_once(source, shard, tmp_path, name, part):
+    relabel(source, lambda labels: np.where(labels == FIVE.numbers[part], SKIN, labels))
+    if name != "five":
+        relabel(source, lambda labels: NUMBERINGS[name][with_all_classes(labels)])
+    for result in (shard(source, skip_suspicious=True), shard(tmp_path / "shards", 32, out="smaller")):
+        assert result["dataset"].scheme.merged.lacking == (part,)
+        assert (result["samples"], result["suspicious"]) == (48, [])
+        assert sum(part in note for note in result["notes"]) == 1
+
+
+def test_the_scheme_is_part_of_the_fingerprint(source, shard):
+    relabel(source, lambda labels: labels == EYES)
+    first, second = (shard(source, labels=name, out=name) for name in ("celebamask", "facialgan"))
+    assert np.array_equal(stored(first, "images/00005.png")[1], stored(second, "images/00005.png")[1])
+    assert first["fingerprint"] != second["fingerprint"]
+
+
+def test_five_classes_and_the_first_format_keep_their_scheme(source, shard, tmp_path):
+    assert shard(source)["dataset"].scheme == FIVE
+    manifest = json.loads((file := tmp_path / "shards/manifest.json").read_text())
+    del manifest["scheme"]
+    file.write_text(json.dumps(manifest | {"format_version": 1}))
+    assert shard(tmp_path / "shards", 32, out="smaller")["dataset"].scheme == FIVE
 
 
 def test_maps_that_cannot_settle_it_need_its_name(source, shard):
@@ -72,7 +143,7 @@ def test_maps_that_cannot_settle_it_need_its_name(source, shard):
         Image.fromarray(np.uint8([0, 4, 1, 1, 1])[np.array(Image.open(file))]).save(file)
     with pytest.raises(InputError, match=r"data\.labels=NAME: celebamask, bisenet, facialgan"):
         shard(source)
-    assert len(shard(source, labels="bisenet")["suspicious"]) == 48
+    assert shard(source, labels="bisenet")["dataset"].scheme.merged.lacking == ("mouth", "nose")
 
 
 def test_domains_from_folders_whose_files_share_names(source, shard, pristine):
@@ -122,7 +193,8 @@ def test_celebamask_keeps_its_official_split(celebamask, shard):
     result = shard(celebamask)
     splits = [result["files"][f"CelebA-HQ-img/{n}.jpg"]["split"].replace("select", "train") for n in range(12)]
     assert splits == ["train"] * 6 + ["val"] * 4 + ["test"] * 2
-    assert np.array_equal(stored(result, "CelebA-HQ-img/3.jpg")[1], draw_face(3, 64)[1])
+    assert np.array_equal(five_parts(result, "CelebA-HQ-img/3.jpg"), draw_face(3, 64)[1])
+    assert np.array_equal(stored(result, "CelebA-HQ-img/3.jpg")[1], np.uint8([13, 4, 11, 2, 1])[draw_face(3, 64)[1]])
 
 
 def test_stargan_folders_are_joined_to_the_masks(celebamask, shard, tmp_path):
@@ -133,7 +205,7 @@ def test_stargan_folders_are_joined_to_the_masks(celebamask, shard, tmp_path):
     result = shard(tmp_path / "celeba_hq", masks=str(celebamask))
     assert result["counts"]["val"] == {"female": 1, "male": 3}
     assert result["dataset"].smiles
-    assert np.array_equal(stored(result, "train/male/162771.jpg")[1], draw_face(5, 64)[1])
+    assert np.array_equal(five_parts(result, "train/male/162771.jpg"), draw_face(5, 64)[1])
     (tmp_path / "both").mkdir()
     for name in ("celeba_hq", "CelebAMask-HQ"):
         (tmp_path / name).rename(tmp_path / "both" / name)
@@ -156,7 +228,8 @@ def test_real_celebamask(shared, shard):
     with zipfile.ZipFile(shared / "data/CelebAMask-HQ-27.zip") as archive:
         plain = Image.open(archive.open("CelebAMask-HQ/CelebA-HQ-img/1.jpg")).resize((256, 256), Image.LANCZOS)
         nose = Image.open(archive.open("CelebAMask-HQ/CelebAMask-HQ-mask-anno/0/00001_nose.png")).convert("L")
-    pixels, labels = stored(result, "CelebAMask-HQ/CelebA-HQ-img/1.jpg")
+    name = "CelebAMask-HQ/CelebA-HQ-img/1.jpg"
+    pixels, labels = stored(result, name)[0], five_parts(result, name)
     assert np.abs(pixels - np.asarray(plain, float)).mean() < 1
     assert ((labels == NOSE) != (np.asarray(nose.reduce(2)) > 127)).sum() < 0.05 * (labels == NOSE).sum()
 
@@ -166,7 +239,7 @@ def test_real_label_maps_and_the_same_out_of_step(shared, shard, tmp_path):
         names = [name for n in range(80) for name in (f"images/{n}.webp", f"labels/{n}.png")]
         archive.extractall(tmp_path / "real", [*names, "attributes.csv"])
     result = shard(tmp_path / "real", 32)
-    assert result["samples"] == 80
+    assert (result["samples"], result["dataset"].scheme) == (80, replace(CELEBAMASK, lacking=("hat",)))
     assert {"file": "images/1.webp", "reason": "its mask has no eyes"} in result["suspicious"]
     for n in range(1, 80):
         (tmp_path / f"real/labels/{n}.png").replace(tmp_path / f"real/labels/{n - 1}.png")
@@ -200,6 +273,7 @@ def test_photos_are_found_aligned_and_model_labelled(shared, shard, labeller, tm
     assert result["skipped"] == [{"file": "a/person-0/lawn.jpg", "reason": "no face was found in it"}]
     pixels, labels = stored(result, "b/person-2/01.jpg")
     assert (labels == SKIN).all()
+    assert result["dataset"].scheme == FIVE.seen_in([SKIN])
     points = Detector(detector).detect(Image.fromarray(pixels))[0].points / 128
     assert np.abs(points - TEMPLATE)[[0, 1, 3, 4]].max() < 0.05
 

@@ -126,3 +126,14 @@ def test_an_overlay_tints_the_face_only():
     changed = (np.asarray(overlay(FACE, LABELS)) != np.asarray(FACE)).any(2)
     assert not changed[LABELS == 0].any()
     assert changed[LABELS == 2].all()
+
+
+def test_an_overlay_tints_any_part_and_the_skin_faintly():
+    labels = np.arange(256, dtype=np.uint8).reshape(16, 16)
+    black, white = (
+        np.asarray(overlay(Image.new("RGB", (16, 16), ground), labels), int) for ground in ("black", "white")
+    )
+    opacity = 1 - (white - black).mean(2).ravel() / 255
+    assert opacity[0] == 0 < opacity[4] < 0.3
+    assert np.delete(opacity, [0, 4]).min() > 0.5
+    assert black.any(2).sum() == 255
