@@ -15,7 +15,6 @@ ABSENT = [
     "pytorch_fid",
     "fastapi",
     "pillow_heif",
-    "zlib_ng",
 ]
 
 

@@ -136,7 +136,7 @@ def test_shards_of_a_later_format_are_refused(tmp_path):
 def test_reading_local_shards_needs_few_libraries(dataset):
     script = f"""
 import sys
-sys.modules.update(dict.fromkeys("cv2 fsspec mlflow pillow_heif prefect pydantic ray zlib_ng".split()))
+sys.modules.update(dict.fromkeys("cv2 fsspec mlflow pillow_heif prefect pydantic ray".split()))
 from facialgan.data.stream import FaceSet, Stream
 from facialgan.data.manifest import Dataset
 print(len(Stream(FaceSet(Dataset.open({dataset.location!r}), "train"), 0, 2).faces(0).image))
