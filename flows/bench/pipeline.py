@@ -6,13 +6,14 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import psutil
 import torch
 
+from facialgan.config.evaluation import OFFLINE
 from facialgan.config.loading import load_config
 from facialgan.errors import FacialGANError, InputError
 from facialgan.training.run import SUMMARY
@@ -23,14 +24,7 @@ from infra.ray.launcher import available_resources
 from infra.settings import Settings
 
 TURN_SECONDS = 5
-ONLY_THE_GAN = (
-    "training.previews=1",
-    "segmenter.steps=2",
-    "evaluation.judges.classifier_start=null",
-    *(f"evaluation.judges.{judge}.steps=2" for judge in ("classifier", "segmenter")),
-    *(f"evaluation.metrics.{metric}=false" for metric in ("fid", "fid_tf", "fid_dinov2", "lpips", "identity")),
-    *(f"evaluation.{count}=4" for count in ("sources", "edit_sources", "sweep_sources", "probe_sources")),
-)
+ONLY_THE_GAN = ("training.previews=1", "segmenter.steps=2", f"evaluation={json.dumps(asdict(OFFLINE))}")
 OURS_ALONE = dict.fromkeys(("FACIALGAN_STORAGE", "PREFECT_API_URL", "MLFLOW_TRACKING_URI", "RAY_ADDRESS"), "")
 
 

@@ -59,7 +59,7 @@ services:
 
   prefect:
     <<: *image
-    command: python -m infra.services.prefect_server 0.0.0.0 4200
+    command: uvicorn infra.services.prefect_server:app --host 0.0.0.0 --port 4200
     environment:
       PREFECT_API_URL: http://127.0.0.1:4200/api
       PREFECT_SERVER_API_AUTH_STRING: facialgan:${PREFECT_PASSWORD:?choose one}

@@ -11,11 +11,12 @@ import traceback
 import uuid
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from queue import Empty, SimpleQueue
 from typing import Any
 
 import ray
 from ray.exceptions import AuthenticationError
+from ray.util.queue import Empty, Queue
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from infra.ray.events import Event
 
@@ -34,7 +35,9 @@ def main(request: Mapping[str, Any]) -> None:
 
     try:
         _connect(request)
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+        # Ray Train takes Ctrl-C as the word to abort, and only then removes all of its actors from a cluster.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
         if request["job"]:
             _train(request, send)
         else:
@@ -45,8 +48,6 @@ def main(request: Mapping[str, Any]) -> None:
         send(["crash", f"Ray failed: {_last_line(error)}"])
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        for file in Path().glob("session_latest/logs/worker-*"):  # of a private Ray, whose folder will be deleted
-            sys.stderr.buffer.write(file.read_bytes())
         ray.shutdown()
 
 
@@ -64,26 +65,28 @@ def _connect(request: Mapping[str, Any]) -> None:
         num_cpus=request["cpus"],
         resources={"TPU": 0},  # or Ray may ask a metadata address about them
         include_dashboard=False,
+        dashboard_port=0,  # Ray Train calls it all the same, with the token; on its usual port anyone could listen
         object_store_memory=OBJECT_STORE_BYTES,
         _temp_dir=request["scratch"],
     )
-    node: Any = ray._private.worker._global_node  # these only poll, on the cores that train
-    node.kill_log_monitor()
-    node.kill_monitor()
-    node.kill_dashboard(check_alive=False)
 
 
 def _train(request: Mapping[str, Any], send: Callable[[Event], None]) -> None:
-    from ray.train import FailureConfig, RunConfig, ScalingConfig
+    from ray.train import FailureConfig, RunConfig, ScalingConfig, UserCallback
+    from ray.train.torch import TorchTrainer
 
-    from infra.ray.trainer import Trainer
-    from infra.ray.worker import work
+    from infra.ray.worker import OneMachine, work
 
-    queue: SimpleQueue[Event] = SimpleQueue()
-    trainer = Trainer(
-        work,
-        send=queue.put,
-        rendezvous=None if request["address"] else request["scratch"],
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    queue = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})  # so that it outlives a lost node
+
+    class Losses(UserCallback):
+        def after_exception(self, run_context: Any, worker_exceptions: Any) -> None:
+            queue.put_nowait_batch([["stopped"], ["log", logging.WARNING, "A worker has failed or lost its node."]])
+
+    trainer = TorchTrainer(
+        lambda request: work(request, queue.put),
+        torch_config=None if request["address"] else OneMachine(),
         train_loop_config=request,
         scaling_config=ScalingConfig(
             num_workers=request["workers"],
@@ -98,6 +101,7 @@ def _train(request: Mapping[str, Any], send: Callable[[Event], None]) -> None:
             # The job runs in a thread, whose own heap would give large tensors back to the system at every step.
             worker_runtime_env={"env_vars": {} if request["use_gpu"] else {"MALLOC_ARENA_MAX": "1"}},
             failure_config=FailureConfig(max_failures=MAX_RESTARTS),
+            callbacks=[Losses()],
         ),
     )
     (relay := threading.Thread(target=_relay, args=(queue, request, send), daemon=True)).start()
@@ -110,7 +114,7 @@ def _train(request: Mapping[str, Any], send: Callable[[Event], None]) -> None:
     relay.join()
 
 
-def _relay(queue: SimpleQueue[Event], request: Mapping[str, Any], send: Callable[[Event], None]) -> None:
+def _relay(queue: Queue, request: Mapping[str, Any], send: Callable[[Event], None]) -> None:
     """Pass events on until the last. Ray waits for room without end and without a word, so that is timed here."""
     waiting_since: float | None = time.monotonic()
     while True:

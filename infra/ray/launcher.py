@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from facialgan.cores import available_cores
 from facialgan.errors import FacialGANError, InputError
 from facialgan.training.tracking import Tracker
 from infra.processes import python_child
@@ -25,17 +24,6 @@ from infra.settings import Settings
 LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 MAX_TEMP_PATH = 25  # bytes: Ray's socket paths under it must fit the system's limit of 107
 MAX_WAIT_SECONDS = 30 * 60  # for room on the cluster: long enough for a lost node to be replaced
-QUIET = {  # a Ray of one node and one job has little to look out for, and looks on the cores that train
-    "RAY_enable_metrics_collection": "false",
-    "RAY_task_events_report_interval_ms": "0",
-    "RAY_debug_dump_period_milliseconds": "0",
-    "RAY_memory_monitor_refresh_ms": "2000",
-    "RAY_raylet_report_resources_period_milliseconds": "1000",
-    "RAY_raylet_check_gc_period_milliseconds": "10000",
-    "RAY_gcs_pull_resource_loads_period_milliseconds": "60000",
-    "RAY_kill_idle_workers_interval_ms": "10000",
-    "RAY_local_fs_monitor_interval_ms": "10000",
-}
 
 
 @dataclass(frozen=True)
@@ -64,10 +52,10 @@ class Resources:
 def available_resources(settings: Settings) -> Resources:
     if settings.ray_address:
         return _cluster_resources(settings)
+    import joblib  # unlike the standard library, it knows a container's quota
     import torch
-    from ray._private.utils import get_num_cpus  # unlike the standard library, it knows a container's quota
 
-    return Resources((max(min(available_cores(), int(get_num_cpus())), 1),), (torch.cuda.device_count(),))
+    return Resources((joblib.cpu_count(),), (torch.cuda.device_count(),))
 
 
 @cache
@@ -128,7 +116,7 @@ def _drive(request: Mapping[str, Any], settings: Settings, tracker: Tracker) -> 
         env = {
             "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
             "RAY_ENABLE_AUTO_CONNECT": "0",  # or a call made while Ray shuts down would start another
-            "RAY_TRAIN_ENABLE_STATE_TRACKING": "0",  # it takes the controller for an actor
+            "RAY_DEDUP_LOGS_SKIP_REGEX": "State API may be temporarily unavailable",  # each second, with no dashboard
             "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # one process fewer to start
         }
         place = {"address": settings.ray_address, "scratch": scratch}
@@ -158,7 +146,6 @@ def _private_cluster(scratch: Path) -> dict[str, str]:
         "HOME": str(scratch),
         "PYTHONUSERBASE": site.getuserbase(),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, this is what selects loopback on Linux too
-        **QUIET,
         "GLOO_SOCKET_IFNAME": LOOPBACK,
         "NCCL_SOCKET_IFNAME": LOOPBACK,
     }

@@ -3,15 +3,16 @@
 import logging
 import os
 import pkgutil
-import queue
 import socket
-import threading
+import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import ray.train.torch
 import torch
-from ray.train.v2._internal.execution.worker_group import worker
+from ray.train.backend import Backend
+from ray.train.collective import broadcast_from_rank_zero
 
 from facialgan.errors import FacialGANError
 from facialgan.training.tracking import Tracker
@@ -19,26 +20,35 @@ from infra.privacy import NO_TELEMETRY
 from infra.provenance import code_version
 from infra.ray.events import Event, EventLogHandler, EventTracker
 
-SECONDS_PER_POLL = 5.0  # at most. Between polls, an actor's main thread would wake a hundred times a second
 
-_events: queue.SimpleQueue[Event] = queue.SimpleQueue()
-_ended = threading.Event()
+class _NoGroup(Backend):
+    share_cuda_visible_devices = True  # NCCL needs to see the other ranks' GPUs
 
 
-def work(request: dict[str, Any]) -> None:
+class OneMachine(ray.train.torch.TorchConfig):
+    """Leaves the process group to `work`. Ray would form it through a TCP store, which listens on every interface."""
+
+    backend_cls = _NoGroup
+
+
+def work(request: dict[str, Any], send: Callable[[Event], object]) -> None:
     os.environ.update(NO_TELEMETRY)
-    if home := request.get("home"):  # Ray's own HOME is a private one; caches and credentials are in the user's
-        os.environ["HOME"] = home
     with suppress(OSError):  # where a config's relative paths start from; another node may not have it
         os.chdir(request["directory"])
     torch.set_num_threads(max(request["cpus_per_worker"], 1))
-    send, tracker = _events.put, Tracker()
-    rank, host = ray.train.get_context().get_world_rank(), socket.gethostname()
+    context, host, tracker = ray.train.get_context(), socket.gethostname(), Tracker()
+    rank, world = context.get_world_rank(), context.get_world_size()
     send(["started"])
     if request["address"]:
         send(["log", logging.INFO, f"Rank {rank} of the {request['name']} runs on {host}."])
         if code_version() != request["code"]:
             send(["log", logging.WARNING, f"{host} has FacialGAN {code_version()}, not {request['code']}."])
+    else:
+        os.environ["HOME"] = request["home"]  # Ray's own is a private one; caches and credentials are in the user's
+        if world > 1:
+            meeting = broadcast_from_rank_zero(f"file://{request['scratch']}/group-{uuid.uuid4().hex}")
+            backend = "nccl" if request["use_gpu"] else "gloo"
+            torch.distributed.init_process_group(backend, meeting, world_size=world, rank=rank)
     if rank == 0:
         tracker = EventTracker(send)
         logging.getLogger("facialgan").addHandler(EventLogHandler(send))
@@ -47,18 +57,3 @@ def work(request: dict[str, Any]) -> None:
         pkgutil.resolve_name(request["job"])(request["arguments"], ray.train.torch.get_device(), tracker)
     except FacialGANError as error:  # a restart would only meet it again
         send(["error", str(error)])
-    finally:
-        _ended.set()
-        send(["ended"])
-
-
-class RayTrainWorker(worker.RayTrainWorker):
-    def poll_status(self) -> Any:
-        """With the job's `events`. The leader answers when it has one, so none waits here to be lost in a crash."""
-        events = []
-        if ray.train.get_context().get_world_rank() == 0:
-            with suppress(queue.Empty):
-                events.append(_events.get(timeout=0.05 if _ended.is_set() else SECONDS_PER_POLL))
-        status: Any = super().poll_status()
-        status.events = events + [_events.get() for _ in range(_events.qsize())]
-        return status

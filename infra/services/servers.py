@@ -21,21 +21,7 @@ from infra.settings import Settings
 HOST = "127.0.0.1"
 PREFECT_PORT, MLFLOW_PORT = 4200, 5000
 START_SECONDS = 180
-CHORES = {  # by default Prefect does most of these every 5 s, on the cores that train
-    **{
-        f"PREFECT_SERVER_SERVICES_{chore}_LOOP_SECONDS": "60"
-        for chore in (
-            "CANCELLATION_CLEANUP",
-            "CLEANUP_RECONCILER",
-            "FOREMAN",
-            "LATE_RUNS",
-            "PAUSE_EXPIRATIONS",
-            "REPOSSESSOR",
-        )
-    },
-    "PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "20",
-    "PREFECT_SERVER_EVENTS_PROACTIVE_GRANULARITY": "PT60S",
-}
+UVICORN = ("-m", "uvicorn", "--log-level", "warning", "--timeout-graceful-shutdown", "2")
 
 
 @dataclass(frozen=True)
@@ -117,8 +103,7 @@ def prefect_server(settings: Settings, *, for_people: bool) -> Iterator[Server]:
         "PREFECT_SERVER_SERVICES_SCHEDULER_ENABLED": str(for_people),
         "PREFECT_UI_STATIC_DIRECTORY": str(home / "ui"),
     }
-    env |= {name: value for name, value in CHORES.items() if name not in os.environ}
-    arguments = ["-m", "infra.services.prefect_server", HOST, str(port)]
+    arguments = [*UVICORN, "infra.services.prefect_server:app", "--host", HOST, "--port", str(port)]
     with python_child(arguments, log=log, env=env) as process:
         yield Server("Prefect", f"{origin}/api", "/api/health", process, log)
 

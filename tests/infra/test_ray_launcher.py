@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+import torch
 
 from facialgan.errors import FacialGANError
 from facialgan.training.tracking import Tracker
@@ -34,3 +35,26 @@ def test_a_job_that_always_crashes_is_heard_to_its_end_each_time_and_its_cause_i
     assert heard.steps == [0, 1, 2] * 4
     (log,) = tmp_path.glob("logs/ray-*")
     assert log.read_text().count("last words, with 1 heap") == 4
+
+
+def report(arguments, device, tracker):
+    import ray.train
+
+    rank = ray.train.get_context().get_world_rank()
+    if saved := ray.train.get_checkpoint():
+        torch.distributed.all_reduce(total := torch.tensor(rank + 1))
+        tracker.metrics({}, int(Path(saved.path, "step").read_text()) + int(total))
+        return
+    Path(f"rank-{rank}").mkdir()
+    Path(f"rank-{rank}", "step").write_text("40")
+    ray.train.report({"loss": 1.0}, ray.train.Checkpoint.from_directory("rank-0") if rank == 0 else None)
+    ray.train.get_all_reported_checkpoints()  # waits until it is committed
+    os._exit(1)
+
+
+def test_a_job_can_report_a_checkpoint_to_ray_and_gets_it_back_in_a_new_group(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    monkeypatch.chdir(tmp_path)
+    settings, heard = Settings(tmp_path, str(tmp_path)), Heard()
+    launch(f"{__name__}:report", {}, workers=2, resources=Resources((2,), (0,)), settings=settings, tracker=heard)
+    assert heard.steps == [40 + 1 + 2]

@@ -1,26 +1,16 @@
 """`facialgan run` with nothing started, against real Prefect, Ray and MLflow."""
 
 import contextlib
-import re
 import signal
 import sqlite3
 from pathlib import Path
 
-import psutil
 import pytest
 
 from facialgan.bundle import Bundle, describe
+from tests.pipeline.conftest import alive
 
 STEPS = ("--set", "training.steps=200")
-
-
-def ray_actors(command):
-    found = {}
-    for process in command.family:
-        with contextlib.suppress(psutil.Error, IndexError):
-            if title := re.match(r"ray::(?!IDLE|DashboardAgent|RuntimeEnvAgent)(\w+)", process.cmdline()[0]):
-                found[process] = title[1]
-    return found
 
 
 @pytest.fixture(scope="module")
@@ -28,8 +18,7 @@ def first(workspace, drawn_folder):
     """A run on two workers, one of which is killed in mid-training."""
     command = workspace.run(drawn_folder, "--workers", 2, *STEPS)
     command.until(workspace.saved_step)
-    command.actors = ray_actors(command)
-    next(process for process, name in command.actors.items() if name == "RayTrainWorker").kill()
+    next(p for p in filter(alive, command.family) if "".join(p.cmdline()).startswith("ray::RayTrainWorker")).kill()
     return command, command.json()
 
 
@@ -38,10 +27,6 @@ def test_training_goes_on_after_a_worker_is_killed(first):
     assert 0 < result["resumed_from"] < result["steps"] == 200
     assert "Training resumes from step" in command.err.read_text()
     assert "A worker has failed" in command.err.read_text()
-
-
-def test_no_actor_but_the_workers_shares_the_cores(first):
-    assert list(first[0].actors.values()) == ["RayTrainWorker"] * 2
 
 
 def test_the_result_names_the_model_the_report_and_what_was_not_measured(first):

@@ -31,6 +31,10 @@ def test_a_web_page_cannot_drive_either_service(up):
         assert answer.status_code == 403
 
 
+def test_prefect_answers_for_its_catalogue_without_asking_github(up):
+    assert up.api.get("/collections/views/aggregate-worker-metadata").json() == {}
+
+
 def test_the_password_stays_private(up, workspace):
     for file in (workspace.folder / "prefect.toml", workspace.home / "prefect" / "password"):
         assert stat.S_IMODE(file.stat().st_mode) == 0o600

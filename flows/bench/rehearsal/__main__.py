@@ -116,7 +116,7 @@ def start_services(network: Network) -> None:
     weed = f"weed server -dir=s3 -ip=127.0.0.1 -s3 -s3.ip.bind={SERVICES} -s3.port.iceberg=0 -master.telemetry=false"
     network.serve("services", "s3", *weed.split(), "-master.volumeSizeLimitMB=64", "-volume.max=32")
     network.serve(
-        *("services", "prefect", "python", "-m", "infra.services.prefect_server", SERVICES, "4200"),
+        *("services", "prefect", "uvicorn", "infra.services.prefect_server:app", "--host", SERVICES, "--port", "4200"),
         PREFECT_SERVER_API_AUTH_STRING=network.env["PREFECT_API_AUTH_STRING"],
         PREFECT_SERVER_UI_ENABLED="false",
     )
@@ -156,7 +156,8 @@ def start_cluster(network: Network) -> None:
 def start_node(network: Network, host: str) -> Path:
     disk = network.boot(host)
     (disk / "ray_bootstrap_config.yaml").write_text("{}")  # without it, Ray asks the clouds' metadata addresses
-    role = "--head --num-cpus=0 --include-dashboard=false" if host == "head" else f"--address={HEAD} --num-cpus=1"
+    head = "--head --num-cpus=0 --include-dashboard=false --dashboard-port=0"
+    role = head if host == "head" else f"--address={HEAD} --num-cpus=1"
     common = f'--block --node-ip-address={ADDRESSES[host]} --num-gpus=0 --resources={{"TPU":0}}'
     network.serve(host, host, "ray", "start", *role.split(), *common.split(), "--object-store-memory=100000000")
     return disk
