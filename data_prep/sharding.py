@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 
+from joblib import cpu_count
 from PIL import Image
 
 from data_prep import audit, checks
@@ -21,7 +22,6 @@ from data_prep.writer import write_shards
 from facialgan import storage
 from facialgan.config.data import DataConfig
 from facialgan.config.model import SIZES
-from facialgan.cores import available_cores
 from facialgan.data.manifest import INDEX, MANIFEST, SPLITS, UNKNOWN, Dataset
 from facialgan.data.records import Records
 from facialgan.errors import FacialGANError, InputError
@@ -49,7 +49,7 @@ def prepare(
     """
     if size not in SIZES:
         raise InputError(f"The size is {size}; it must be one of {', '.join(map(str, SIZES))}.")
-    source, out, workers = storage.absolute(source), storage.absolute(out), workers or available_cores()
+    source, out, workers = storage.absolute(source), storage.absolute(out), workers or cpu_count()
     existing = Dataset.open(source) if _holds_shards(_names(source)) else None
     if existing and existing.size == size:
         Records(existing).verify()

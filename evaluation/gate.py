@@ -3,20 +3,11 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
 
+from evaluation.report import Report
 from facialgan.config.promotion import PromotionConfig
 
 REALISM = ("kid_latent", "kid_reference")
-
-
-class Scores(Protocol):
-    @property
-    def metrics(self) -> Mapping[str, float]: ...
-    @property
-    def errors(self) -> Mapping[str, float]: ...
-    @property
-    def protocol(self) -> Mapping[str, Any]: ...
 
 
 @dataclass(frozen=True)
@@ -25,7 +16,7 @@ class Decision:
     reasons: tuple[str, ...]
 
 
-def decide(challenger: Scores, champion: Scores | None, rules: PromotionConfig, lpips_net: str) -> Decision:
+def decide(challenger: Report, champion: Report | None, rules: PromotionConfig, lpips_net: str) -> Decision:
     """Every comparison is written so that a missing or non-finite figure fails it."""
     parts = challenger.protocol["parts"]
     floors = {
@@ -59,14 +50,14 @@ def decide(challenger: Scores, champion: Scores | None, rules: PromotionConfig, 
     return Decision(not faults, tuple(faults or [realism, "It clears the floors, with no material loss elsewhere."]))
 
 
-def _losses(challenger: Scores, champion: Scores, names: list[str], max_loss: float) -> Iterator[str]:
+def _losses(challenger: Report, champion: Report, names: list[str], max_loss: float) -> Iterator[str]:
     for name in names:
         new, old = challenger.metrics[name], _read(champion.metrics, name)
         if not new >= old * (1 - max_loss):
             yield f"{name} is {new:.3f}, more than {max_loss:.0%} under the champion's {old:.3f}."
 
 
-def _realism_error(scores: Scores) -> float:
+def _realism_error(scores: Report) -> float:
     """The two KIDs share their real faces, so their errors are averaged, not taken to be independent."""
     return sum(_read(scores.errors, name) for name in REALISM) / len(REALISM)
 

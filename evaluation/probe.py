@@ -61,7 +61,7 @@ class Probe:
         for direction in self._directions if self._panel.recogniser else ():
             assert self._panel.recogniser
             pixels = direction.faces.take(direction.sources[: min(RECOGNISED, config.probe_sources)]).image
-            embed, _ = self._panel.recogniser.framed_by(pixels)
+            embed, _ = self._panel.recogniser(pixels)
             self._people[direction.target] = embed, embed(pixels)
 
     def __call__(self, bundle: Bundle) -> dict[str, float]:

@@ -12,8 +12,7 @@ from torch import Tensor
 from facialgan import masks
 from facialgan.bundle import Bundle
 from facialgan.config.evaluation import EvaluationConfig
-from facialgan.data.batch import Faces
-from facialgan.data.shards import FaceSet
+from facialgan.data.shards import Faces, FaceSet
 from facialgan.editing.analyse import Portrait
 from facialgan.editing.changes import MAX_SEED, Edit, Look, Reshape
 from facialgan.editing.face_editor import FaceEditor

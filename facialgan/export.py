@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 
 from facialgan.bundle import Bundle
-from facialgan.errors import InputError
 from facialgan.tensors import edited_parts, to_channels
 
 FORMAT_VERSION = 1
@@ -61,12 +60,9 @@ def export_onnx(bundle: Bundle, folder: Path) -> list[Path]:
         "networks": {name: {"inputs": list(given), "outputs": made} for name, (_, given, made) in networks.items()},
         "provenance": bundle.provenance,
     }
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        files = [_export(*parts, folder / f"{name}.onnx") for name, parts in networks.items()]
-        (folder / DESCRIPTION).write_text(json.dumps(description, indent=2))
-    except OSError as error:
-        raise InputError(f"{folder} cannot be written: {error.strerror}.") from error
+    folder.mkdir(parents=True, exist_ok=True)
+    files = [_export(*parts, folder / f"{name}.onnx") for name, parts in networks.items()]
+    (folder / DESCRIPTION).write_text(json.dumps(description, indent=2))
     return [*files, folder / DESCRIPTION]
 
 

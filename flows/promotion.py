@@ -6,14 +6,11 @@ from pathlib import Path
 from evaluation.gate import Decision, decide
 from evaluation.report import Report
 from facialgan.bundle import describe
-from facialgan.config import Config
 from facialgan.data.manifest import Dataset
 from facialgan.errors import InputError
-from facialgan.training.tracking import Tracker
-from flows import stages
 from flows.models import open_registry, resolve_model
+from flows.stages import Stages, recipe_fingerprint
 from infra.mlflow.registry import CHAMPION
-from infra.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -24,16 +21,10 @@ class Registration:
 
 
 def register(
-    model: Path,
-    report: Report,
-    dataset: Dataset,
-    judges: str,
-    config: Config,
-    settings: Settings,
-    run_id: str,
-    source: str,
+    model: Path, report: Report, dataset: Dataset, judges: str, stages: Stages, run_id: str, source: str
 ) -> Registration:
     """Weights that were judged before keep their version and their verdict, so a rerun never undoes a rollback."""
+    config, settings = stages.config, stages.settings
     registry, description = open_registry(config.registered_as, settings), describe(model)
     with registry.lock:
         known = registry.with_weights(description["sha256"])
@@ -44,7 +35,7 @@ def register(
             "preset": config.preset,
             "data": dataset.fingerprint,
             "source": source,
-            "recipe": stages.recipe_fingerprint(config),
+            "recipe": recipe_fingerprint(config),
             "protocol": report.protocol["id"],
         }
         version = known.number if known else registry.add(model, run_id, tags)
@@ -53,7 +44,7 @@ def register(
             champion_report = None
             if (champion := registry.holding(CHAMPION)) and champion.number != version:
                 rival = resolve_model(registry.uri(champion.number), settings)
-                champion_report = Report.load(stages.evaluate(rival, dataset, judges, config, settings, Tracker()))
+                champion_report = Report.load(stages.evaluate(rival, dataset, judges))
             decision = decide(report, champion_report, config.promotion, config.evaluation.lpips_net)
         except InputError as error:
             decision = Decision(False, (f"The champion cannot be scored on these faces: {error}",))
@@ -63,9 +54,9 @@ def register(
     return Registration(version, decision.promote, decision.reasons)
 
 
-def already_trained(dataset: Dataset, source: str, config: Config, settings: Settings) -> int | None:
+def already_trained(dataset: Dataset, source: str, stages: Stages) -> int | None:
     """The newest judged version, if it came of this very data and recipe. A new champion's labels are no new data."""
-    judged = [v for v in open_registry(config.registered_as, settings).versions() if "verdict" in v.tags]
+    judged = [v for v in open_registry(stages.config.registered_as, stages.settings).versions() if "verdict" in v.tags]
     tags = judged[-1].tags if judged else {}
     same_data = tags.get("data") == dataset.fingerprint or tags.get("source") == source
-    return judged[-1].number if same_data and tags["recipe"] == stages.recipe_fingerprint(config) else None
+    return judged[-1].number if same_data and tags["recipe"] == recipe_fingerprint(stages.config) else None

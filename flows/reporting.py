@@ -28,7 +28,7 @@ class RunTracker(TerminalTracker):
         self.run = run
         self.prefect = Outbox("Prefect", worth_retrying=lambda _: False)  # all of it is in MLflow too
         self._artifacts: dict[str, Any] = {}
-        self._next_update: dict[str, float] = {}
+        self.seen: dict[str, float] = {}  # each piece of work that has reported, and when it is next shown
 
     def metrics(self, values: Mapping[str, float], step: int) -> None:
         self.run.metrics(values, step)
@@ -43,8 +43,8 @@ class RunTracker(TerminalTracker):
 
     def progress(self, name: str, done: int, total: int) -> None:
         super().progress(name, done, total)
-        if done >= total or time.monotonic() >= self._next_update.get(name, 0):
-            self._next_update[name] = time.monotonic() + SECONDS_BETWEEN_UPDATES
+        if done >= total or time.monotonic() >= self.seen.get(name, 0):
+            self.seen[name] = time.monotonic() + SECONDS_BETWEEN_UPDATES
             self.prefect.put(lambda: self._show_progress(name, done, total))
 
     def _show_progress(self, name: str, done: int, total: int) -> None:

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -12,14 +12,14 @@ from prefect.artifacts import create_link_artifact, create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 
 from evaluation.report import Report
-from facialgan.config import Config
 from facialgan.data.manifest import Dataset
 from facialgan.storage import fetch
 from facialgan.training import SUMMARY
-from flows import promotion, stages
+from flows import promotion
 from flows.abandoned import close_abandoned
 from flows.plan import Plan
 from flows.reporting import RunTracker, summary
+from flows.stages import Stages
 from infra.mlflow.run import MlflowRun, connect, start_run
 from infra.provenance import code_version
 from infra.settings import Settings
@@ -34,40 +34,37 @@ log = logging.getLogger("facialgan")
 
 class Tasks:
     def __init__(self, plan: Plan, settings: Settings, run: MlflowRun) -> None:
-        self.plan, self.settings, self.run, self.tracker = plan, settings, run, RunTracker(run)
-        self.config, self.cuts = plan.config, list[str]()
-
-    @property
-    def context(self) -> tuple[Config, Settings, RunTracker]:
-        return self.config, self.settings, self.tracker
+        self.plan, self.run, self.tracker = plan, run, RunTracker(run)
+        self.stages = Stages(plan.config, settings, self.tracker)
 
     @stage
     def shard(self) -> Dataset:
-        source = self.plan.source or stages.draw(self.config, self.settings)
-        self.source_name = stages.source_name(source, self.config)
-        dataset = stages.shard(source, *self.context, labeller=self.plan.start)
-        self.config, self.cuts = self.plan.config_for(len(dataset.domains))
+        source = self.plan.source or self.stages.draw()
+        self.source_name = self.stages.source_name(source)
+        dataset = self.stages.shard(source, self.plan.start)
+        config, self.cuts = self.plan.config_for(len(dataset.domains))
+        self.stages = replace(self.stages, config=config)
         if self.cuts:
             log.info("To keep to the budget on this CPU, these are cut: %s.", "; ".join(self.cuts))
-        self.run.params(asdict(self.config))
-        self.run.document(asdict(self.config), "config.yaml")
+        self.run.params(asdict(config))
+        self.run.document(asdict(config), "config.yaml")
         self.run.params({"dataset": {key: getattr(dataset, key) for key in ("fingerprint", "domains", "splits")}})
         self.run.folder(fetch(dataset.location) / "audit", "audit")
         return dataset
 
     @stage
     def pretrain_segmenter(self, dataset: Dataset) -> str:
-        return stages.segmenter(dataset, *self.context, start=self.plan.start)
+        return self.stages.segmenter(dataset, self.plan.start)
 
     @stage
     def train_judges(self, dataset: Dataset) -> str:
-        return stages.judges(dataset, *self.context)
+        return self.stages.judges(dataset)
 
     @stage
     def train_gan(self, dataset: Dataset, segmenter: str, judges: str) -> Path:
-        model, trained = stages.gan(dataset, segmenter, judges, *self.context, self.plan.workers, self.plan.start)
+        model = self.stages.gan(dataset, segmenter, judges, self.plan.workers, self.plan.start)
         self.training = json.loads((model / SUMMARY).read_text())
-        if not trained:
+        if "gan" not in self.tracker.seen:  # it was reused
             self.training["resumed_from"] = self.training["steps"]
             self.run.curves(self.training["curves"])
         self.run.params({key: self.training[key] for key in ("steps", "best_step", "precision")})
@@ -75,7 +72,7 @@ class Tasks:
 
     @stage
     def evaluate(self, model: Path, dataset: Dataset, judges: str) -> Path:
-        folder = stages.evaluate(model, dataset, judges, *self.context)
+        folder = self.stages.evaluate(model, dataset, judges)
         self.run.metrics(Report.load(folder).metrics, self.training["steps"])
         self.run.folder(folder, "report")
         return folder
@@ -85,7 +82,7 @@ class Tasks:
         self.run.flush()  # so that a server that is restarting is back
         self.tracker.prefect.flush(60)
         return promotion.register(
-            model, Report.load(report), dataset, judges, self.config, self.settings, self.run.id, self.source_name
+            model, Report.load(report), dataset, judges, self.stages, self.run.id, self.source_name
         )
 
 
@@ -99,7 +96,7 @@ def run_tasks(plan: Plan, settings: Settings, retrain: bool) -> dict[str, Any]:
 
         tasks = Tasks(plan, settings, run)
         dataset = tasks.shard()
-        if retrain and (version := promotion.already_trained(dataset, tasks.source_name, tasks.config, settings)):
+        if retrain and (version := promotion.already_trained(dataset, tasks.source_name, tasks.stages)):
             log.info(message := f"Neither the data nor the config has changed since version {version}: nothing to do.")
             create_markdown_artifact(message, key="facialgan-summary")
             return {"run_id": run.id, "version": version}

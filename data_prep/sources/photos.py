@@ -11,7 +11,6 @@ from facialgan.editing.alignment import align
 from facialgan.editing.detection import Detector
 from facialgan.errors import InputError
 from facialgan.images import read_image
-from facialgan.labels import FIVE
 from facialgan.tensors import to_signal
 
 PROFILE = 0.5  # of `Face.turn`
@@ -25,7 +24,7 @@ class PhotoLabeller:
         if bundle.segmenter is None:
             raise InputError(f"The model in {model} has no segmenter, so it cannot label photos.")
         self._segmenter, self.domains = bundle.segmenter, bundle.domains
-        self.scheme = getattr(bundle, "scheme", FIVE).of_masks
+        self.scheme = bundle.scheme.of_masks
         self.note = (
             f"The masks are by the {bundle.segmenter.size} px segmenter of model {describe(model)['sha256'][:12]}."
         )

@@ -10,8 +10,7 @@ from torch import Tensor, nn
 from evaluation.judges.features import imagenet_input
 from facialgan.config.evaluation import JudgeConfig
 from facialgan.data.manifest import UNKNOWN
-from facialgan.data.shards import FaceSet
-from facialgan.data.stream import Stream
+from facialgan.data.shards import Faces, FaceSet
 from facialgan.device import Compute
 from facialgan.pretrained import resnet18
 from facialgan.training.supervised import fit
@@ -53,14 +52,11 @@ def starting_trunk(config: JudgeConfig) -> nn.Module:
 def train_classifier(faces: FaceSet, config: JudgeConfig, compute: Compute, tracker: Tracker) -> Classifier:
     torch.manual_seed(config.seed)
     network = Classifier(config.classifier_size, len(faces.dataset.domains), starting_trunk(config))
-    stream = Stream(faces, config.seed, config.classifier.batch)
 
-    def losses(step: int) -> Mapping[str, Tensor]:
-        batch = stream.faces(step)
-        verdict = network(batch.image.to(compute.device))
-        smile = F.cross_entropy(verdict.smile, batch.smile.to(compute.device), ignore_index=UNKNOWN, reduction="none")
-        return {"domain": F.cross_entropy(verdict.domain, batch.domain.to(compute.device)), "smile": smile.mean()}
+    def losses(batch: Faces) -> Mapping[str, Tensor]:
+        verdict = network(batch.image)
+        smile = F.cross_entropy(verdict.smile, batch.smile, ignore_index=UNKNOWN, reduction="none")
+        return {"domain": F.cross_entropy(verdict.domain, batch.domain), "smile": smile.mean()}
 
-    schedule = config.classifier
-    fit(network, losses, name="judge_classifier", faces=len(faces), schedule=schedule, compute=compute, tracker=tracker)
+    fit(network, losses, faces, config.classifier, config.seed, "judge_classifier", compute, tracker)
     return network

@@ -12,8 +12,7 @@ from torch import Tensor, nn
 
 from facialgan.config.evaluation import JudgeConfig
 from facialgan.data.manifest import UNKNOWN
-from facialgan.data.shards import FaceSet
-from facialgan.data.stream import Stream
+from facialgan.data.shards import Faces, FaceSet
 from facialgan.device import Compute
 from facialgan.tensors import to_signal
 from facialgan.training.supervised import fit
@@ -49,21 +48,19 @@ def train_embedder(faces: FaceSet, config: JudgeConfig, compute: Compute, tracke
     torch.manual_seed(config.seed)
     embedder, centres = Embedder(), nn.Embedding(int(faces.identity.max()) + 1, DIMENSIONS)
     nn.init.normal_(centres.weight, std=0.02)
-    stream = Stream(faces, config.seed, config.embedder.batch)
 
-    def losses(step: int) -> Mapping[str, Tensor]:
-        batch = stream.faces(step)
-        cosines = embedder(batch.image.to(compute.device)) @ F.normalize(centres.weight).T
-        return {"arcface": arcface_loss(cosines.float(), batch.identity.to(compute.device))}
+    def losses(batch: Faces) -> Mapping[str, Tensor]:
+        cosines = embedder(batch.image) @ F.normalize(centres.weight).T
+        return {"arcface": arcface_loss(cosines.float(), batch.identity)}
 
-    both = nn.ModuleList([embedder, centres])
     fit(
-        both,
+        nn.ModuleList([embedder, centres]),
         losses,
-        name="judge_embedder",
-        faces=len(faces),
-        schedule=config.embedder,
-        compute=compute,
-        tracker=tracker,
+        faces,
+        config.embedder,
+        config.seed,
+        "judge_embedder",
+        compute,
+        tracker,
     )
     return embedder

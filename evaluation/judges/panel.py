@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from evaluation.judges.classifier import starting_trunk
 from evaluation.judges.features import FeatureNetwork, load_dinov2, load_inception, load_inception_tf
-from evaluation.judges.recognition import FivePoint, Recogniser, Unframed
+from evaluation.judges.recognition import FivePoint, Recogniser
 from evaluation.judges.trained import Judges
 from evaluation.metrics.lpips import Lpips
 from facialgan.config.evaluation import EvaluationConfig
@@ -77,7 +77,7 @@ class Panel(Pretrained):
                 self.absent[group] = f"Left out by evaluation.metrics.{group}=false."
         self.recogniser: Recogniser | None = None
         if "identity" not in self.absent:
-            self.recogniser = self.five_point or Unframed(self.judges.embed)
+            self.recogniser = self.five_point.framed_by if self.five_point else self.judges.unframed
 
     def identities(self) -> dict[str, str]:
         """A checksum for each network in use."""

@@ -1,7 +1,6 @@
 """Embedding a source and the outputs that were made from it."""
 
 from collections.abc import Callable
-from typing import Protocol
 
 import torch
 from torch import Tensor
@@ -14,21 +13,8 @@ from facialgan.hub import fetch_model
 from facialgan.tensors import photos
 
 Embed = Callable[[Tensor], Tensor]  # (N, 3, H, W) uint8 to unit vectors on the CPU
-
-
-class Recogniser(Protocol):
-    def framed_by(self, sources: Tensor) -> tuple[Embed, Tensor]:
-        """An embedder for these sources or one output of each, and (N,) flags for those in which no face was found."""
-
-
-class Unframed:
-    """For an embedder that was trained on whole frames."""
-
-    def __init__(self, embed: Embed) -> None:
-        self._embed = embed
-
-    def framed_by(self, sources: Tensor) -> tuple[Embed, Tensor]:
-        return self._embed, torch.zeros(len(sources), dtype=torch.bool)
+# From some sources to an embedder for them or for one output of each, and (N,) flags for those with no face found.
+Recogniser = Callable[[Tensor], tuple[Embed, Tensor]]
 
 
 class FivePoint:

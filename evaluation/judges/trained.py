@@ -1,6 +1,7 @@
-"""The judges that the pipeline trains, stored as `judges.safetensors` and `judges.json`."""
+"""The judges that the pipeline trains. Their folder is named by their data and their code, so it has no version."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
@@ -22,7 +23,6 @@ from facialgan.tensors import to_signal
 from facialgan.training.segmenter import train_segmenter
 from facialgan.training.tracking import Tracker
 
-FORMAT_VERSION = 1
 WEIGHTS, DESCRIPTION = "judges.safetensors", "judges.json"
 
 
@@ -45,10 +45,7 @@ def train_judges(dataset: Dataset, config: EvaluationConfig, out: Path, tracker:
     out.mkdir(parents=True, exist_ok=True)
     save_file({key: value.cpu().contiguous() for key, value in networks.state_dict().items()}, out / WEIGHTS)
     description = {
-        "format_version": FORMAT_VERSION,
         "config": asdict(judges),
-        "size": dataset.size,
-        "domains": dataset.domains,
         "networks": list(networks),
         "knows_smiles": {0, 1} <= set(faces.smile.tolist()),
         "sha256": sha256_of(out / WEIGHTS),
@@ -63,10 +60,6 @@ class Judges:
         self._compute = compute
         try:
             stored = json.loads((folder / DESCRIPTION).read_bytes())
-            if stored["format_version"] != FORMAT_VERSION:
-                raise ValueError("another version of FacialGAN wrote them")
-            if (stored["size"], tuple(stored["domains"])) != (dataset.size, tuple(dataset.domains)):
-                raise ValueError("they were trained on faces of another size or other domains")
             if sha256_of(folder / WEIGHTS) != stored["sha256"]:
                 raise ValueError(f"{WEIGHTS} does not match its checksum")
             config, domains = stored["config"], len(dataset.domains)
@@ -92,6 +85,10 @@ class Judges:
     def segment(self, pixels: Tensor) -> Tensor:
         with self._compute.autocast():
             return self._segmenter.predict(to_signal(pixels.to(self._compute.device)))[0].cpu()
+
+    def unframed(self, sources: Tensor) -> tuple[Callable[[Tensor], Tensor], Tensor]:
+        """The embedder was trained on whole frames, so it misses no face."""
+        return self.embed, torch.zeros(len(sources), dtype=torch.bool)
 
     def embed(self, pixels: Tensor) -> Tensor:
         with self._compute.autocast():

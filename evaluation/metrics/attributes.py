@@ -36,7 +36,7 @@ def measure_attributes(translation: Translation, panel: Panel, advance: Advance)
             hits["kept_smile_accuracy"].append(fake.smile.argmax(1)[faces.smile == 1])
             hits["real_smile_accuracy"].append((real.smile.argmax(1) == faces.smile)[faces.smile != UNKNOWN])
         if recogniser:
-            embed, undetected = recogniser.framed_by(faces.image)
+            embed, undetected = recogniser(faces.image)
             hits["undetected_faces"].append(undetected)
             for name, pixels in (("source", faces.image), ("restyled", restyled), ("smiled", smiled)):
                 embeddings[name].append(embed(pixels))
@@ -68,7 +68,7 @@ def _on_real_pairs(direction: Direction, sources: Tensor, recogniser: Recogniser
     accuracies = []
     if partners:
         batches = (direction.faces.take(some).image for some in torch.tensor(partners).split(batch))
-        others = torch.cat([recogniser.framed_by(pixels)[0](pixels) for pixels in batches])
+        others = torch.cat([recogniser(pixels)[0](pixels) for pixels in batches])
         accuracies = verify(sources[places], others, people[partners])
     scores = Scores()
     scores.put_mean("real_identity_accuracy", accuracies, "Too few held-out people are known to have two photos.")

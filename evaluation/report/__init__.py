@@ -1,11 +1,10 @@
 """The result of an evaluation: `report.json`, and the page and figures made from it."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from facialgan.errors import InputError
 
 FORMAT_VERSION = 1
 DATA, PAGE = "report.json", "report.html"
@@ -28,11 +27,5 @@ class Report:
 
     @classmethod
     def load(cls, folder: str | Path) -> "Report":
-        file = Path(folder, DATA)
-        try:
-            stored = dict(json.loads(file.read_bytes()))
-            if stored.pop("format_version") > FORMAT_VERSION:
-                raise ValueError("a newer FacialGAN wrote it")
-            return cls(**stored)
-        except (OSError, KeyError, TypeError, ValueError) as error:
-            raise InputError(f"The report {file} cannot be read: {error}") from error
+        stored = json.loads(Path(folder, DATA).read_bytes())
+        return cls(**{item.name: stored[item.name] for item in fields(cls)})

@@ -1,22 +1,31 @@
 """One split of a shard set, by random access."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from facialgan.data.batch import Faces
 from facialgan.data.manifest import SPLITS, Dataset
 from facialgan.data.records import Records
 from facialgan.errors import InputError
 
 LEAST_SELECT = 2  # faces of each domain
-REMEMBERED_BYTES = 2**29  # 32,768 faces at 64 px
 
 Indices = Sequence[int] | NDArray[np.integer] | Tensor
+
+
+@dataclass(frozen=True)
+class Faces:
+    """N faces of one split."""
+
+    image: Tensor  # (N, 3, H, W) uint8
+    labels: Tensor  # (N, H, W) uint8 label maps
+    domain: Tensor  # (N,) int64, an index into the dataset's domain names
+    smile: Tensor  # (N,) int64: 1, 0 or UNKNOWN
+    identity: Tensor  # (N,) int64, counted from 0 over the whole dataset, or UNKNOWN
 
 
 class FaceSet:
@@ -25,16 +34,14 @@ class FaceSet:
     Where a set is so small that `select` has under LEAST_SELECT faces of a domain, training faces make up the number.
     """
 
-    def __init__(self, dataset: Dataset, split: str, remember: bool = False, merged: bool = True) -> None:
-        """`remember` keeps the faces in memory, if all fit. Unless `merged`, labels tell all of the data's parts."""
+    def __init__(self, dataset: Dataset, split: str, merged: bool = True) -> None:
+        """Unless `merged`, labels tell all of the data's parts."""
         if split not in dataset.splits:
             raise InputError(f"{dataset.location} has no split {split!r}, only {', '.join(dataset.splits)}.")
         self.dataset, self.split = dataset, split
         self.scheme = dataset.scheme.merged if merged else dataset.scheme
-        self._options, records = (remember, merged), Records(dataset)
-        fits = 4 * dataset.size**2 * dataset.splits[split] <= REMEMBERED_BYTES
-        self._read = cache(records.read) if remember and fits else records.read
-        index = records.index
+        self._records = Records(dataset)
+        index = self._records.index
         chosen = index["split"] == SPLITS.index(split)
         if split == "select":
             for domain in range(len(dataset.domains)):
@@ -49,10 +56,6 @@ class FaceSet:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def __reduce__(self) -> tuple[type, tuple[Dataset, str, bool, bool]]:
-        """Opened anew where it is unpickled, which may be another machine."""
-        return type(self), (self.dataset, self.split, *self._options)
-
     def take(self, indices: Indices, flips: Sequence[bool] | NDArray[np.bool_] | None = None) -> Faces:
         """These faces, mirrored where `flips` says so."""
         chosen = np.array(indices.tolist() if isinstance(indices, Tensor) else indices, np.int64)
@@ -60,7 +63,7 @@ class FaceSet:
         image = np.empty((len(chosen), 3, size, size), np.uint8)
         labels = np.empty((len(chosen), size, size), np.uint8)
         for n, row in enumerate(self._rows[chosen].tolist()):
-            pixels, classes = self._read(row)
+            pixels, classes = self._records.read(row)
             direction = -1 if flips is not None and flips[n] else 1
             image[n], labels[n] = pixels[:, ::direction].transpose(2, 0, 1), classes[:, ::direction]
         facts = (values.numpy()[chosen] for values in (self.domain, self.smile, self.identity))

@@ -1,18 +1,29 @@
 """The endless order of training batches."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from facialgan.data.batch import Faces, Pairing
-from facialgan.data.shards import FaceSet
+from facialgan.data.shards import Faces, FaceSet
 from facialgan.errors import InputError
+from facialgan.labels import Scheme
 
 # Each role draws from its own sequence.
 SOURCE, FIRST_REFERENCE, SECOND_REFERENCE, DONOR, TARGET = range(5)
 
 Integers = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """The real faces of one GAN iteration."""
+
+    source: Faces
+    references: tuple[Faces, Faces]  # both from the target domain
+    donor: Faces  # other faces, whose parts may be borrowed
+    scheme: Scheme
 
 
 class Stream:

@@ -2,27 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from facialgan.editing.output import Edited, format_options, refuse_overwriting
 from facialgan.errors import InputError
 from facialgan.images import SUFFIXES
 from facialgan.progress import progress_bar
-
-
-@dataclass(frozen=True)
-class Written:
-    photo: Path
-    output: Path
-    domain: str
-    notices: tuple[str, ...]
-
-
-@dataclass
-class Outcome:
-    edited: list[Written] = field(default_factory=list)
-    skipped: list[dict[str, str]] = field(default_factory=list)  # file, reason
 
 
 def plan(photos: Sequence[Path], out: Path, kind: str, other_inputs: Sequence[Path] = ()) -> dict[Path, Path]:
@@ -39,9 +25,9 @@ def plan(photos: Sequence[Path], out: Path, kind: str, other_inputs: Sequence[Pa
     return outputs
 
 
-def edit_all(outputs: dict[Path, Path], edit: Callable[[Path], Edited]) -> Outcome:
+def edit_all(outputs: dict[Path, Path], edit: Callable[[Path], Edited]) -> dict[str, list[dict[str, Any]]]:
     """With only one photo there is nothing to go on to, so its error is raised."""
-    outcome, alone = Outcome(), len(outputs) == 1
+    edited, skipped, alone = [], [], len(outputs) == 1
     with progress_bar("Editing", len(outputs), unit="photo", disable=alone) as bar:
         for photo, output in outputs.items():
             try:
@@ -51,11 +37,11 @@ def edit_all(outputs: dict[Path, Path], edit: Callable[[Path], Edited]) -> Outco
                 if alone:
                     raise
                 reason = str(error) if str(photo) in str(error) else f"{photo}: {error}"
-                outcome.skipped.append({"file": str(photo), "reason": reason})
+                skipped.append({"file": str(photo), "reason": reason})
             else:
-                outcome.edited.append(Written(photo, output, result.domain, result.notices))
+                edited.append({"photo": photo, "output": output, "domain": result.domain, "notices": result.notices})
             bar.update()
-    return outcome
+    return {"edited": edited, "skipped": skipped}
 
 
 def _is_picture(file: Path) -> bool:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from facialgan.config import Config
-from facialgan.data.batch import Pairing
+from facialgan.data.stream import Pairing
 from facialgan.labels import Labels, Scheme
 from facialgan.recipes import recipe_of
 from facialgan.tensors import to_channels, to_signal

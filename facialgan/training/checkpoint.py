@@ -88,7 +88,14 @@ class CheckpointFolder:
     def save(self, checkpoint: Checkpoint, step: int) -> None:
         """Raises OSError if it cannot."""
         try:
-            self._save(checkpoint, step)
+            self.files.makedirs(self.folder, exist_ok=True)
+            local = getattr(self.files, "local_file", False)
+            with tempfile.TemporaryDirectory(dir=self.folder if local else None) as scratch:
+                checkpoint.save(partial := Path(scratch, "partial"))
+                name = f"{self.folder}/step-{step:09}-{sha256_of(partial)[:16]}.safetensors"
+                partial.replace(name) if local else self.files.put_file(str(partial), name)
+            for old in self._newest_first()[self.keep :]:
+                self.files.rm_file(old)
         except Exception as error:  # each store's client has its own family of errors
             raise OSError(str(error)) from error
 
@@ -111,29 +118,13 @@ class CheckpointFolder:
     def wait(self) -> None:
         self._writer.submit(lambda: None).result()
 
-    def _save(self, checkpoint: Checkpoint, step: int) -> None:
-        partial = f"{self.folder}/partial"
-        self.files.makedirs(self.folder, exist_ok=True)
-        with tempfile.TemporaryDirectory() as scratch:
-            local = Path(partial) if self._is_local else Path(scratch, "partial")
-            try:
-                checkpoint.save(local)
-                name = f"{self.folder}/step-{step:09}-{sha256_of(local)[:16]}.safetensors"
-                local.replace(name) if self._is_local else self.files.put_file(str(local), name)
-            finally:
-                local.unlink(missing_ok=True)
-        for old in self._newest_first()[self.keep :]:
-            self.files.rm_file(old)
-
     def latest(self, discard_damaged: bool = False) -> Checkpoint | None:
         """The newest that matches its checksum."""
         for name in self._newest_first():
-            with tempfile.TemporaryDirectory() as scratch:
-                local = Path(name) if self._is_local else Path(scratch, "checkpoint")
-                if not self._is_local:
-                    self.files.get_file(name, str(local))
-                if name.endswith(f"{sha256_of(local)[:16]}.safetensors"):
-                    return Checkpoint.load(local)
+            with tempfile.NamedTemporaryFile() as local:
+                self.files.get_file(name, local.name)
+                if name.endswith(f"{sha256_of(Path(local.name))[:16]}.safetensors"):
+                    return Checkpoint.load(Path(local.name))
             log.warning("The checkpoint %s is damaged; trying the one before it.", name)
             if discard_damaged:  # or it would count as one of the newest, and a good one would be pruned in its place
                 self.files.rm_file(name)
@@ -142,10 +133,6 @@ class CheckpointFolder:
     def clear(self) -> None:
         if self.files.exists(self.folder):
             self.files.rm(self.folder, recursive=True)
-
-    @property
-    def _is_local(self) -> bool:
-        return getattr(self.files, "local_file", False)
 
     def _newest_first(self) -> list[str]:
         return sorted((name for name in self.files.find(self.folder) if NAME.fullmatch(Path(name).name)), reverse=True)

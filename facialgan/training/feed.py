@@ -3,7 +3,6 @@
 import sys
 import time
 from collections.abc import Generator
-from itertools import islice
 from typing import Any
 
 import torch
@@ -19,7 +18,6 @@ from facialgan.training.batches import draw_batch, send_batch
 # Processes that work ahead. A thread would take the interpreter from the one that launches a GPU's kernels; and on a
 # CPU, whatever runs beside the step costs it at least as much as waiting does.
 LOADERS = {"cuda": 2, "cpu": 0}
-BURST_PIXELS = 2**19  # without loaders, small batches are drawn several at once: a step leaves the caches cold
 
 
 class _Draws(data.Dataset[Any]):
@@ -38,7 +36,7 @@ def feed(
 ) -> Generator[tuple[Any, float], None, None]:
     """The batch of each step from `start` on, and the seconds spent waiting for it."""
     loaders, batch = LOADERS[device.type], config.training.batch
-    stream = Stream(FaceSet(dataset, "train", remember=not loaders), config.seed, batch, rank, world)
+    stream = Stream(FaceSet(dataset, "train"), config.seed, batch, rank, world)
     loader = data.DataLoader(
         _Draws(stream, config, rank * batch // world),
         batch_size=None,
@@ -48,12 +46,10 @@ def feed(
         pin_memory=device.type == "cuda",
         generator=torch.Generator(),  # or it would draw from the global one
     )
-    draws, burst = iter(loader), 1 if loaders else max(BURST_PIXELS // (batch // world * dataset.size**2), 1)
-    while True:
+    began = time.perf_counter()
+    for drawn in loader:
+        if isinstance(drawn, Exception):
+            raise drawn
+        waited = time.perf_counter() - began
+        yield send_batch(drawn, stream.face_set.scheme, device), waited
         began = time.perf_counter()
-        ready = list(islice(draws, burst))
-        waited = (time.perf_counter() - began) / burst
-        for drawn in ready:
-            if isinstance(drawn, Exception):
-                raise drawn
-            yield send_batch(drawn, stream.face_set.scheme, device), waited

@@ -67,8 +67,7 @@ class GanRun(Tracker):
         self.held_out = FaceSet(dataset, "select")
         self.needs_warm_up = start_from is not None and not (start_from / CHECKPOINT).exists()
         self.position, self.history, self.best = Position(), History(), dict[str, Tensor]()
-        if self.leader:
-            found = self.folder.latest(discard_damaged=True)
+        found = self.folder.latest(discard_damaged=True) if self.leader else None
         self.state.replicas.mean([0.0])  # the others look only once the leader has cleared away what is damaged
         if found := (found if self.leader else self.folder.latest()):
             restore(self.state, found.tensors)

@@ -7,8 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from facialgan.config.training import Schedule
-from facialgan.data.shards import FaceSet
-from facialgan.data.stream import Stream
+from facialgan.data.shards import Faces, FaceSet
 from facialgan.device import Compute
 from facialgan.networks.segmenter import Segmenter
 from facialgan.tensors import to_channels, to_signal
@@ -34,19 +33,17 @@ def train_segmenter(
     segmenter = Segmenter(faces.dataset.size, width, len(faces.dataset.domains), faces.scheme)
     if start:
         segmenter.load_state_dict(start.state_dict() | segmenter.to_domain.state_dict(prefix="to_domain."))
-    stream = Stream(faces, seed, schedule.batch)
 
-    def losses(step: int) -> Mapping[str, Tensor]:
-        batch = stream.faces(step)
-        logits, domain = segmenter(to_signal(batch.image.to(compute.device)))
-        logits, masks = logits.float(), to_channels(batch.labels.to(compute.device), faces.scheme)
+    def losses(batch: Faces) -> Mapping[str, Tensor]:
+        logits, domain = segmenter(to_signal(batch.image))
+        logits, masks = logits.float(), to_channels(batch.labels, faces.scheme)
         # Dice weighs the small parts as much as the face, which cross-entropy alone is slow to do.
         shared, both = (logits.sigmoid() * masks).sum((0, 2, 3)), (logits.sigmoid() + masks).sum((0, 2, 3))
         return {
             "pixels": F.binary_cross_entropy_with_logits(logits, masks),
             "dice": (1 - (2 * shared + 1) / (both + 1)).mean(),
-            "domain": DOMAIN_WEIGHT * F.cross_entropy(domain.float(), batch.domain.to(compute.device)),
+            "domain": DOMAIN_WEIGHT * F.cross_entropy(domain.float(), batch.domain),
         }
 
-    fit(segmenter, losses, name=name, faces=len(faces), schedule=schedule, compute=compute, tracker=tracker)
+    fit(segmenter, losses, faces, schedule, seed, name, compute, tracker)
     return segmenter

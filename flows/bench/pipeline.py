@@ -15,8 +15,9 @@ import torch
 
 from facialgan.config.evaluation import OFFLINE
 from facialgan.config.loading import load_config
+from facialgan.device import Compute
 from facialgan.errors import FacialGANError, InputError
-from facialgan.training.run import SUMMARY
+from facialgan.training import SUMMARY
 from flows.bench.timing import median_seconds
 from flows.bench.train import bare_step
 from infra.processes import python_child
@@ -36,6 +37,8 @@ def bench_pipeline(data: str, preset: str, overrides: Sequence[str], workers: in
     """
     overrides = [*ONLY_THE_GAN, *overrides]
     config = load_config(preset, overrides=overrides, minutes=minutes)
+    overrides.append(f"training.batch={config.training.batch}")  # or the budget might cut it
+    Compute.choose().prepare_for_training()
     resources = available_resources(replace(Settings.from_environment(), ray_address=None))
     torch.set_num_threads(resources.cpus_per_worker(workers))
     step, facts = bare_step(config, max(config.training.batch // workers, 1))

@@ -11,7 +11,8 @@ import torch
 
 from facialgan.config import Config
 from facialgan.config.presets import preset_config
-from facialgan.data.batch import Faces, Pairing
+from facialgan.data.shards import Faces
+from facialgan.data.stream import Pairing
 from facialgan.device import Compute
 from facialgan.labels import FIVE, SKIN
 from facialgan.networks.segmenter import Segmenter

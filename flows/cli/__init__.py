@@ -3,7 +3,10 @@
 import atexit
 import gc
 import os
+import re
 import sys
+from collections.abc import Sequence
+from typing import Any
 
 import typer
 
@@ -13,6 +16,36 @@ from flows.cli import bench, data, edit, evaluate, models, train
 from flows.cli.output import notice
 from infra.privacy import NO_TELEMETRY
 
+COMMANDS = [
+    train.demo,
+    train.run,
+    train.up,
+    train.env,
+    data.shard,
+    evaluate.evaluate,
+    edit.segment,
+    edit.edit,
+    edit.editor,
+]
+MODELS = [
+    models.list_models,
+    models.register_model,
+    models.promote,
+    models.rollback,
+    edit.import_model,
+    edit.export_model,
+]
+BENCH = [bench.train, bench.pipeline, bench.edit, bench.evaluate, data.bench_shard, data.bench_load]
+
+
+def _group(help: str, commands: Sequence[Any]) -> typer.Typer:
+    group = typer.Typer(
+        help=help, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
+    for command in commands:
+        group.command(re.sub("^bench_|_models?$", "", command.__name__))(command)
+    return group
+
 
 def main() -> None:
     os.environ.update(NO_TELEMETRY)
@@ -20,19 +53,9 @@ def main() -> None:
     gc.set_threshold(10_000)
     atexit.register(gc.freeze)
     show_messages()
-    app = typer.Typer(
-        help="Train, evaluate, ship and use FacialGAN.",
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-    )
-    bench_group = typer.Typer(help="Time the real code paths.", no_args_is_help=True)
-    models_group = typer.Typer(help="List, promote, import and export models.", no_args_is_help=True)
-    for module in (train, data, evaluate, models, edit, bench):
-        module.register(app, bench_group, models_group)
-    app.add_typer(models_group, name="models")
-    app.add_typer(bench_group, name="bench")
+    app = _group("Train, evaluate, ship and use FacialGAN.", COMMANDS)
+    app.add_typer(_group("List, promote, import and export models.", MODELS), name="models")
+    app.add_typer(_group("Time the real code paths.", BENCH), name="bench")
     try:
         app()
     except (FacialGANError, OSError) as error:

@@ -66,8 +66,3 @@ def evaluate(
 
     config = load_config(preset, overrides=[*(overrides or []), *([f"evaluation.batch={batch}"] if batch else [])])
     emit(bench_evaluate(config, sources), as_json)
-
-
-def register(app: typer.Typer, bench: typer.Typer, models: typer.Typer) -> None:
-    for command in (train, pipeline, edit, evaluate):
-        bench.command()(command)

@@ -62,10 +62,11 @@ def bench_shard(
     as_json: JsonOption = False,
 ) -> None:
     """Time sharding, per face, against plainly opening, merging, resizing and saving each as PNG."""
-    from facialgan.cores import available_cores
+    from joblib import cpu_count
+
     from flows.bench import data as benchmark
 
-    emit(benchmark.bench_shard(data, _size(preset, size), faces, workers or available_cores()), as_json)
+    emit(benchmark.bench_shard(data, _size(preset, size), faces, workers or cpu_count()), as_json)
 
 
 def bench_load(
@@ -79,12 +80,6 @@ def bench_load(
     from flows.bench import data as benchmark
 
     emit(benchmark.bench_load(data, _size(preset, size), batch), as_json)
-
-
-def register(app: typer.Typer, bench: typer.Typer, models: typer.Typer) -> None:
-    app.command()(shard)
-    bench.command("shard")(bench_shard)
-    bench.command("load")(bench_load)
 
 
 def _size(preset: str, size: int | None) -> int:

@@ -2,7 +2,6 @@
 
 import inspect
 import sys
-from dataclasses import asdict
 from functools import partial
 from inspect import Parameter
 from pathlib import Path
@@ -27,13 +26,6 @@ ModelOption = Annotated[str | None, Option(help=f"{MODEL_HELP} By default, the c
 AlignedOption = Annotated[bool, Option("--aligned", help="The photo is already a CelebA-HQ crop, or a drawn face.")]
 FaceOption = Annotated[int, Option(min=1, help="Which face, counting from the largest.")]
 PrecisionOption = Annotated[str, Option(help="auto, bf16 or fp32.")]
-
-
-def register(app: typer.Typer, bench: typer.Typer, models: typer.Typer) -> None:
-    for command in (segment, edit, editor):
-        app.command()(command)
-    models.command("import")(import_model)
-    models.command("export")(export_model)
 
 
 def segment(
@@ -89,13 +81,13 @@ def edit(
     if not request.aligned:
         _ = face_editor.locate.detector  # what would fail for every photo fails once, here
     outcome = edit_all(outputs, partial(face_editor.edit, request=face_editor.prepare(request)))
-    for text in dict.fromkeys(text for done in outcome.edited for text in done.notices):
+    for text in dict.fromkeys(text for done in outcome["edited"] for text in done["notices"]):
         notice(text)
-    for skipped in outcome.skipped:
+    for skipped in outcome["skipped"]:
         notice(f"Skipped: {skipped['reason']}")
-    summary = f"Wrote {out}" if out.is_file() else f"Wrote {len(outcome.edited)} of {len(outputs)} photos to {out}"
-    emit(asdict(outcome), as_json, summary)
-    if outcome.skipped:
+    summary = f"Wrote {out}" if out.is_file() else f"Wrote {len(outcome['edited'])} of {len(outputs)} photos to {out}"
+    emit(outcome, as_json, summary)
+    if outcome["skipped"]:
         raise typer.Exit(1)
 
 
@@ -130,10 +122,7 @@ def import_model(
         raise InputError(f"{out} exists, and is not an empty directory.")
     donor = None if segmenter is None else Bundle.load(resolve_model(segmenter, Settings.from_environment()))
     bundle = import_checkpoint(checkpoint, donor)
-    try:
-        bundle.save(out)
-    except OSError as error:
-        raise InputError(f"{out} cannot be written: {error.strerror}.") from error
+    bundle.save(out)
     notice(LICENCE)
     if donor is None:
         notice("It has no segmenter, so an edit needs --source-mask. Import with --segmenter MODEL to add one.")

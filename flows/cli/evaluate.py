@@ -17,10 +17,6 @@ if TYPE_CHECKING:
     from facialgan.config import Config
 
 
-def register(app: typer.Typer, bench: typer.Typer, models: typer.Typer) -> None:
-    app.command("evaluate")(evaluate)
-
-
 def evaluate(
     model: Annotated[str | None, typer.Option(help="A bundle or an MLflow URI. Default: the champion.")] = None,
     data: Annotated[str | None, typer.Option(help="A folder, zip or shard directory of faces with masks.")] = None,
@@ -56,24 +52,22 @@ def _score_model(
     from facialgan.checksums import fingerprint
     from facialgan.progress import TerminalTracker
     from facialgan.storage import fetch
-    from flows import stages
     from flows.models import resolve_model
+    from flows.stages import Stages
 
     folder, tracker = resolve_model(model, settings), TerminalTracker()
     bundle = Bundle.load(folder)
     config = _config_for(bundle.provenance, bundle.config.size, preset, overrides)
-    dataset = stages.shard(data, config, settings, tracker, folder if bundle.segmenter else None)
+    stages = Stages(config, settings, tracker)
+    dataset = stages.shard(data, folder if bundle.segmenter else None)
     require_match(bundle, dataset.size, dataset.domains)
     name = fingerprint(describe(folder)["sha256"], dataset.fingerprint, config.evaluation)
     out = (out or settings.home / "evaluations" / name).absolute()
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"The report cannot be written to {out}: {error.strerror}.") from error
+    out.mkdir(parents=True, exist_ok=True)  # before the work, in case it cannot be
     report = evaluation.evaluate(
         folder,
         dataset,
-        fetch(stages.judges(dataset, config, settings, tracker)),
+        fetch(stages.judges(dataset)),
         config.evaluation,
         out,
         cache=settings.cache,

@@ -13,7 +13,7 @@ from infra.settings import Settings
 NameOption = Annotated[str, typer.Option(help=f"The registered model; the demo's is {DEMO_MODEL}.")]
 
 
-def list_versions(name: NameOption = MODEL, as_json: JsonOption = False) -> None:
+def list_models(name: NameOption = MODEL, as_json: JsonOption = False) -> None:
     """List the versions with the gate's reasons, and every change of champion."""
     registry = open_registry(name, Settings.from_environment())
     versions, record, lines = registry.versions(), registry.record(), []
@@ -27,7 +27,7 @@ def list_versions(name: NameOption = MODEL, as_json: JsonOption = False) -> None
     emit({"name": name, "versions": [*map(asdict, versions)], "record": record}, as_json, "\n".join(lines) or nothing)
 
 
-def register_bundle(bundle: Path, name: NameOption = MODEL, as_json: JsonOption = False) -> None:
+def register_model(bundle: Path, name: NameOption = MODEL, as_json: JsonOption = False) -> None:
     """Register a bundle directory, such as an imported one, as the challenger. No gate judges it."""
     from facialgan.bundle import Bundle, describe
     from infra.mlflow.run import start_run
@@ -54,10 +54,3 @@ def rollback(name: NameOption = MODEL, as_json: JsonOption = False) -> None:
     """Go back to the champion before this one."""
     version = open_registry(name, Settings.from_environment()).rollback()
     emit({"name": name, "champion": version}, as_json, f"Version {version} of {name} is the champion again.")
-
-
-def register(app: typer.Typer, bench: typer.Typer, models: typer.Typer) -> None:
-    models.command("list")(list_versions)
-    models.command("register")(register_bundle)
-    models.command()(promote)
-    models.command()(rollback)

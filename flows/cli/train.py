@@ -126,8 +126,3 @@ def _run(as_json: bool, parameters: dict[str, Any]) -> None:
         "Try it with `facialgan editor`. For curves and sample grids in MLflow: `facialgan up`.",
     ]
     emit(result, as_json, "\n".join(lines))
-
-
-def register(app: typer.Typer, bench: typer.Typer, models: typer.Typer) -> None:
-    for command in (demo, run, up, env):
-        app.command()(command)

@@ -25,9 +25,8 @@ class Job:
     work: str  # a module of this package
     config: Config
     dataset: str
-    out: str = ""
+    out: str
     inputs: Mapping[str, str] = field(default_factory=dict)  # locations in storage, by role
-    provenance: Mapping[str, str] = field(default_factory=dict)
     arcface: str | None = None
     detector: str | None = None
 

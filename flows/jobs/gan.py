@@ -5,6 +5,7 @@ import os
 from safetensors.torch import load_model
 
 from evaluation.probe import Probe
+from facialgan.bundle import describe
 from facialgan.data.manifest import Dataset
 from facialgan.device import Compute
 from facialgan.networks.segmenter import Segmenter
@@ -12,6 +13,7 @@ from facialgan.training.run import GanRun
 from facialgan.training.tracking import Tracker
 from flows.cache import publishing
 from flows.jobs import SEGMENTER, Job
+from infra.provenance import code_version
 from infra.settings import Settings
 
 
@@ -26,4 +28,4 @@ def work(job: Job, dataset: Dataset, compute: Compute, tracker: Tracker) -> None
         return
     gan.train(Probe(dataset, job.folder("judges"), job.config.evaluation, job.arcface, job.detector))
     with publishing(job.out) as out:
-        gan.write_model(out, job.provenance)
+        gan.write_model(out, {"code": code_version(), "started_from": describe(start)["sha256"] if start else ""})

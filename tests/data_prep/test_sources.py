@@ -18,7 +18,7 @@ from facialgan.data.records import Records
 from facialgan.data.shards import FaceSet
 from facialgan.errors import InputError
 from facialgan.labels import CELEBAMASK, EYES, FIVE, MOUTH, NOSE, SKIN
-from facialgan.networks import Segmenter
+from facialgan.networks.segmenter import Segmenter
 
 
 def stored(result, name):

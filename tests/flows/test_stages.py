@@ -14,9 +14,9 @@ from facialgan.bundle import Bundle
 from facialgan.config.training import Schedule
 from facialgan.networks.segmenter import Segmenter
 from facialgan.training.tracking import Tracker
-from flows import naming, stages
+from flows import naming
 from flows.cache import publishing
-from flows.jobs import Job
+from flows.stages import Stages
 from infra.settings import Settings
 from tests.tiny import tiny_config
 
@@ -40,21 +40,21 @@ def remade(drawn_dataset, tmp_path, monkeypatch):
     settings, made, outputs = Settings(tmp_path, str(tmp_path / "storage")), [], dict.fromkeys(STAGES, "first")
     Bundle(tiny_config().model, "ab").save(tmp_path / "model")
 
-    def write(job: Job, settings, tracker, out, workers=None):
+    def write(stages, work, dataset, inputs, out, workers=None):
         with publishing(out) as folder:
-            (folder / "output").write_text(outputs[job.work])
-        made.append(job.work)
+            (folder / "output").write_text(outputs[work])
+        made.append(work)
 
     def remade(config=None, **changed):
         made.clear()
         outputs.update(changed)
-        context = config or tiny_config(), settings, Tracker()
-        segmenter, judges = stages.segmenter(drawn_dataset, *context), stages.judges(drawn_dataset, *context)
-        stages.gan(drawn_dataset, segmenter, judges, *context, workers=0)
-        stages.evaluate(tmp_path / "model", drawn_dataset, judges, *context)
+        stages = Stages(config or tiny_config(), settings, Tracker())
+        segmenter, judges = stages.segmenter(drawn_dataset), stages.judges(drawn_dataset)
+        stages.gan(drawn_dataset, segmenter, judges, workers=0)
+        stages.evaluate(tmp_path / "model", drawn_dataset, judges)
         return set(made)
 
-    monkeypatch.setattr(stages, "_run", write)
+    monkeypatch.setattr(Stages, "_run", write)
     return remade
 
 
@@ -127,7 +127,7 @@ def test_another_labeller_labels_photos_again_but_not_faces_with_masks(shared, d
     settings = Settings(tmp_path, str(tmp_path / "storage"), detector=str(shared / "models/yunet.onnx"))
 
     def places(source):
-        found = (stages.shard(str(source), tiny_config(), settings, Tracker(), tmp_path / name) for name in "aba")
+        found = (Stages(tiny_config(), settings, Tracker()).shard(str(source), tmp_path / name) for name in "aba")
         return len({Path(dataset.location) for dataset in found})
 
     assert (places(tmp_path / "photos"), places(drawn_folder)) == (2, 1)

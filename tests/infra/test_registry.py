@@ -9,7 +9,7 @@ import pytest
 
 from facialgan.bundle import Bundle
 from facialgan.errors import FacialGANError, InputError
-from flows.cli.models import register_bundle
+from flows.cli.models import register_model
 from flows.models import open_registry, resolve_model
 from infra.mlflow.run import connect, start_run
 from infra.settings import Settings
@@ -78,7 +78,7 @@ def test_a_bundle_from_elsewhere_is_registered_once(settings, tmp_path, monkeypa
     monkeypatch.setenv("FACIALGAN_HOME", str(settings.home))
     Bundle(tiny_config().model, "ab").save(tmp_path)
     for _ in range(2):
-        register_bundle(tmp_path, "imported", as_json=True)
+        register_model(tmp_path, "imported", as_json=True)
         assert json.loads(capsys.readouterr().out)["version"] == 1
     assert Bundle.load(resolve_model("models:/imported/1", settings)).segmenter is None
 

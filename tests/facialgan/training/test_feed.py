@@ -19,7 +19,6 @@ from tests.tiny import CPU, tiny_config
 @pytest.fixture(autouse=True, params=[0, 2], ids=["inline", "loaders"])
 def loaders(request, monkeypatch):
     monkeypatch.setitem(feeding.LOADERS, "cpu", request.param)
-    monkeypatch.setattr(feeding, "BURST_PIXELS", 3 * 2 * 32**2)
 
 
 @pytest.mark.parametrize("preset", ["small", "paper"])
@@ -27,7 +26,7 @@ def test_a_rank_gets_the_batch_of_each_step_from_where_it_resumes(drawn_dataset,
     config, stream = tiny_config(preset), Stream(FaceSet(drawn_dataset, "train"), 0, 4, 1, 2)
     before, others = torch.get_rng_state(), multiprocessing.active_children()
     with closing(feed(drawn_dataset, config, CPU.device, start=5, rank=1, world=2)) as batches:
-        found = [batch for batch, _ in islice(batches, 40)]  # enough to meet remembered faces again
+        found = [batch for batch, _ in islice(batches, 40)]
     expected = [make_batch(stream.pairing(step), config, step, 2, CPU.device) for step in range(5, 45)]
     torch.testing.assert_close(found, expected, rtol=0, atol=0)
     assert torch.equal(torch.get_rng_state(), before)
