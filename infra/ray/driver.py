@@ -87,7 +87,7 @@ def _train(request: Mapping[str, Any], send: Callable[[Event], None]) -> None:
     trainer = TorchTrainer(
         lambda request: work(request, queue.put),
         torch_config=None if request["address"] else OneMachine(),
-        train_loop_config=request,
+        train_loop_config=dict(request),
         scaling_config=ScalingConfig(
             num_workers=request["workers"],
             use_gpu=request["use_gpu"],
@@ -101,7 +101,7 @@ def _train(request: Mapping[str, Any], send: Callable[[Event], None]) -> None:
             # The job runs in a thread, whose own heap would give large tensors back to the system at every step.
             worker_runtime_env={"env_vars": {} if request["use_gpu"] else {"MALLOC_ARENA_MAX": "1"}},
             failure_config=FailureConfig(max_failures=MAX_RESTARTS),
-            callbacks=[Losses()],
+            callbacks=[Losses()],  # type: ignore[list-item]
         ),
     )
     (relay := threading.Thread(target=_relay, args=(queue, request, send), daemon=True)).start()
