@@ -23,12 +23,7 @@ WELL_SAMPLED = 2048  # images: below the number of Inception's features, a covar
 
 
 def measure(
-    translations: Sequence[Translation],
-    dataset: Dataset,
-    panel: Panel,
-    config: EvaluationConfig,
-    cache: Path,
-    tracker: Tracker,
+    translations: Sequence[Translation], dataset: Dataset, panel: Panel, cache: Path, tracker: Tracker
 ) -> Report:
     def counting(name: str, count: int | None, passes: int = 1) -> Advance:
         total, done = passes * sum(len(one.direction.sources[:count]) for one in translations), 0
@@ -40,7 +35,7 @@ def measure(
 
         return advance
 
-    parts = list(dataset.scheme.merged.editable)
+    config, parts = panel.config, list(dataset.scheme.merged.editable)
     each = [Scores() for _ in translations]
     table_1 = StyleTransfer(panel, FaceSet(dataset, "train"), config, cache, counting("style", config.sources))
     for scores, translation in zip(each, translations, strict=True):

@@ -12,7 +12,6 @@ from evaluation.report.figures import draw_figures
 from evaluation.report.page import write_page
 from evaluation.translation import Translation, directions, require_match
 from facialgan.bundle import Bundle, describe
-from facialgan.config.evaluation import EvaluationConfig
 from facialgan.data.manifest import Dataset
 from facialgan.data.shards import FaceSet
 from facialgan.editing.face_editor import FaceEditor
@@ -20,28 +19,16 @@ from facialgan.training import SUMMARY
 from facialgan.training.tracking import Tracker
 
 
-def evaluate(
-    bundle: Path,
-    dataset: Dataset,
-    judges: Path,
-    config: EvaluationConfig,
-    out: Path,
-    *,
-    cache: Path,
-    arcface: str | None = None,
-    detector: str | None = None,
-    tracker: Tracker | None = None,
-) -> Report:
+def evaluate(bundle: Path, dataset: Dataset, panel: Panel, out: Path, cache: Path, tracker: Tracker) -> Report:
     """Score a bundle on the `val` split, and write `report.json`, `report.html` and the figures into `out`.
 
     A pretrained network that cannot be loaded costs its metrics, which are listed with the reason, and no others.
     """
-    model = Bundle.load(bundle)
+    model, config = Bundle.load(bundle), panel.config
     require_match(model, dataset.size, dataset.domains)
-    panel = Panel(dataset, judges, config, arcface, detector)
     editor = FaceEditor(model, compute=panel.compute)
     translations = [Translation(editor, direction, config) for direction in directions(FaceSet(dataset, "val"), config)]
-    report = measure(translations, dataset, panel, config, cache, tracker or Tracker())
+    report = measure(translations, dataset, panel, cache, tracker)
     card = {
         "sha256": describe(bundle)["sha256"],
         "parameters": sum(weights.numel() for weights in model.parameters()),
@@ -52,6 +39,6 @@ def evaluate(
     out.mkdir(parents=True, exist_ok=True)
     curves = json.loads((bundle / SUMMARY).read_bytes())["curves"] if (bundle / SUMMARY).exists() else {}
     figures = draw_figures(translations) | draw_charts(report.sweep, curves)
-    write_page(report, figures, dataset, config, panel, out)
+    write_page(report, figures, dataset, panel, out)
     report.save(out)
     return report

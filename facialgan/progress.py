@@ -2,6 +2,8 @@
 
 import logging
 import sys
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from tqdm import tqdm
@@ -28,15 +30,21 @@ class TerminalTracker(Tracker):
             self._bars.pop(name).close()
 
 
-class _BetweenBars(logging.Handler):
+class Relay(logging.Handler):
+    """Passes the level and the text of each message on."""
+
+    def __init__(self, send: Callable[[int, str], object]) -> None:
+        super().__init__()
+        self.send = send
+
     def emit(self, record: logging.LogRecord) -> None:
-        tqdm.write(record.getMessage(), file=sys.stderr)
+        self.send(record.levelno, record.getMessage())
 
 
+@cache
 def show_messages() -> None:
     """Print what the `facialgan` loggers say."""
     logger = logging.getLogger("facialgan")
-    if not any(isinstance(handler, _BetweenBars) for handler in logger.handlers):
-        logger.addHandler(_BetweenBars())
-        logger.setLevel(logging.INFO)
-        logger.propagate = False
+    logger.addHandler(Relay(lambda _, text: tqdm.write(text, file=sys.stderr)))
+    logger.setLevel(logging.INFO)
+    logger.propagate = False

@@ -26,6 +26,15 @@ def absolute(location: str | Path) -> str:
     return location.rstrip("/") if is_remote(location) else str(Path(location).expanduser().resolve())
 
 
+def locate(data: str) -> str:
+    """A URL as it is; a path made absolute, since workers and deployments run in other directories."""
+    if is_remote(data):
+        return data
+    if not data.strip() or not (path := Path(data).expanduser().absolute()).exists():
+        raise InputError(f"The data {data!r} does not exist (looked for from {Path.cwd()}).")
+    return str(path)
+
+
 def read_file(location: str) -> bytes:
     """Raises FileNotFoundError if there is no such file."""
     if not is_remote(location):

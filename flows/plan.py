@@ -18,11 +18,10 @@ from facialgan.config.training import TrainingConfig
 from facialgan.device import Compute
 from facialgan.errors import InputError
 from facialgan.recipes import defaults_of, recipe_of
-from facialgan.storage import file_system
+from facialgan.storage import file_system, locate
 from flows.bench.timing import median_seconds
 from flows.bench.train import bare_step
 from flows.models import open_registry, resolve_model
-from flows.sources import locate
 from infra.ray.launcher import Resources, available_resources
 from infra.settings import Settings
 

@@ -14,7 +14,7 @@ from prefect import get_run_logger, runtime
 from prefect.artifacts import create_image_artifact, create_progress_artifact, update_progress_artifact
 
 from facialgan.errors import FacialGANError
-from facialgan.progress import TerminalTracker
+from facialgan.progress import Relay, TerminalTracker
 from infra.mlflow.run import MlflowRun
 from infra.services.outbox import Outbox
 
@@ -59,12 +59,7 @@ class RunTracker(TerminalTracker):
 def messages_in_prefect() -> Iterator[None]:
     """Copy our messages into the flow run's log."""
     logger, run_logger = logging.getLogger("facialgan"), get_run_logger()
-
-    class Forward(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            run_logger.log(record.levelno, "%s", record.getMessage())
-
-    logger.addHandler(handler := Forward())
+    logger.addHandler(handler := Relay(lambda level, text: run_logger.log(level, "%s", text)))
     try:
         yield
     except Exception as error:

@@ -30,7 +30,7 @@ class Pretrained:
     """A group is a field of `evaluation.metrics`."""
 
     def __init__(self, config: EvaluationConfig, arcface: str | None = None, detector: str | None = None) -> None:
-        self.compute = Compute.choose(config.precision)
+        self.config, self.compute = config, Compute.choose(config.precision)
         self.failures: dict[str, str] = {}
         self._wanted = asdict(config.metrics)
         self.features: dict[str, FeatureNetwork] = {}

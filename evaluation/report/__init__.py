@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-
 FORMAT_VERSION = 1
 DATA, PAGE = "report.json", "report.html"
 

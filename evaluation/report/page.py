@@ -30,16 +30,9 @@ TERMS = {
 UNKNOWN_TERMS = "Not known: it is not a default. InsightFace's weights, for one, are for non-commercial research only."
 
 
-def write_page(
-    report: Report,
-    figures: Mapping[str, Image.Image],
-    dataset: Dataset,
-    config: EvaluationConfig,
-    panel: Panel,
-    out: Path,
-) -> None:
+def write_page(report: Report, figures: Mapping[str, Image.Image], dataset: Dataset, panel: Panel, out: Path) -> None:
     """Each figure is also written as a PNG. The page holds JPEGs, which are a tenth of the size."""
-    embedded = {}
+    config, embedded = panel.config, {}
     for name, figure in figures.items():
         figure.save(out / f"{name}.png", compress_level=3)
         figure.save(jpeg := io.BytesIO(), "JPEG", quality=92, subsampling=0)

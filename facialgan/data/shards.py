@@ -1,6 +1,6 @@
 """One split of a shard set, by random access."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -68,8 +68,3 @@ class FaceSet:
             image[n], labels[n] = pixels[:, ::direction].transpose(2, 0, 1), classes[:, ::direction]
         facts = (values.numpy()[chosen] for values in (self.domain, self.smile, self.identity))
         return Faces(*map(torch.from_numpy, (image, self.scheme.group(labels), *facts)))
-
-    def batches(self, n: int) -> Iterator[Faces]:
-        """Each face exactly once, in order. The last batch may be smaller."""
-        for start in range(0, len(self), n):
-            yield self.take(range(start, min(start + n, len(self))))

@@ -2,7 +2,6 @@
 
 import resource
 import statistics
-import sys
 import time
 from collections.abc import Callable
 
@@ -19,4 +18,4 @@ def median_seconds(work: Callable[[], object], repeats: int = 3, warmup: int = 1
 
 def peak_memory_mb() -> float:
     """The most resident memory that this process has held."""
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10

@@ -1,8 +1,8 @@
-"""Times the real training step on noise. It needs no service: `python -m flows.bench.train paper 8`."""
+"""Times the real training step on noise. It needs no service: `python -m flows.bench.train paper 8 [--compile]`."""
 
-import argparse
 import itertools
 import json
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -67,12 +67,7 @@ def bench_train(config: Config, batch: int | None = None, repeats: int = 3) -> d
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("preset")
-    parser.add_argument("batch", type=int)
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--compile", action="store_true")
-    asked = parser.parse_args()
-    preset = preset_config(asked.preset)
-    preset = replace(preset, training=replace(preset.training, compile=asked.compile))
-    print(json.dumps(bench_train(preset, asked.batch, asked.repeats)))
+    name, faces, *flags = sys.argv[1:]
+    preset = preset_config(name)
+    preset = replace(preset, training=replace(preset.training, compile="--compile" in flags))
+    print(json.dumps(bench_train(preset, int(faces), 20)))

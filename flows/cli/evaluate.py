@@ -1,6 +1,7 @@
 """`facialgan evaluate`."""
 
 import json
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -45,37 +46,22 @@ def evaluate(
 def _score_model(
     model: str | None, data: str, out: Path | None, preset: str | None, overrides: list[str], settings: Settings
 ) -> tuple["Report", Path]:
-    from evaluation import stages as evaluation
-    from evaluation.report import PAGE
+    from evaluation.report import PAGE, Report
     from evaluation.translation import require_match
-    from facialgan.bundle import Bundle, describe
-    from facialgan.checksums import fingerprint
+    from facialgan.bundle import Bundle
     from facialgan.progress import TerminalTracker
-    from facialgan.storage import fetch
+    from flows.cache import CHECKSUMS
     from flows.models import resolve_model
     from flows.stages import Stages
 
-    folder, tracker = resolve_model(model, settings), TerminalTracker()
-    bundle = Bundle.load(folder)
-    config = _config_for(bundle.provenance, bundle.config.size, preset, overrides)
-    stages = Stages(config, settings, tracker)
+    bundle = Bundle.load(folder := resolve_model(model, settings))
+    stages = Stages(_config_for(bundle.provenance, bundle.config.size, preset, overrides), settings, TerminalTracker())
     dataset = stages.shard(data, folder if bundle.segmenter else None)
     require_match(bundle, dataset.size, dataset.domains)
-    name = fingerprint(describe(folder)["sha256"], dataset.fingerprint, config.evaluation)
-    out = (out or settings.home / "evaluations" / name).absolute()
-    out.mkdir(parents=True, exist_ok=True)  # before the work, in case it cannot be
-    report = evaluation.evaluate(
-        folder,
-        dataset,
-        fetch(stages.judges(dataset)),
-        config.evaluation,
-        out,
-        cache=settings.cache,
-        arcface=settings.arcface,
-        detector=settings.detector,
-        tracker=tracker,
-    )
-    return report, out / PAGE
+    report = stages.evaluate(folder, dataset, stages.judges(dataset))
+    if out:
+        report = shutil.copytree(report, out.absolute(), ignore=lambda *_: [CHECKSUMS], dirs_exist_ok=True)
+    return Report.load(report), report / PAGE
 
 
 def _config_for(provenance: Mapping[str, Any], size: int, preset: str | None, overrides: list[str]) -> "Config":

@@ -95,7 +95,7 @@ def _parameters(
 ) -> dict[str, Any]:
     """The flow's parameters. A mistake in them is caught here, before any service starts."""
     from facialgan.config.loading import load_config
-    from flows.sources import locate
+    from facialgan.storage import locate
 
     load_config(preset or "full", config, overrides or (), minutes)
     return {

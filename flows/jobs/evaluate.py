@@ -1,5 +1,6 @@
 """Score a model, and write its report."""
 
+from evaluation.judges.panel import Panel
 from evaluation.stages import evaluate
 from facialgan.data.manifest import Dataset
 from facialgan.device import Compute
@@ -10,16 +11,6 @@ from infra.settings import Settings
 
 
 def work(job: Job, dataset: Dataset, compute: Compute, tracker: Tracker) -> None:
-    model, judges, cache = job.folder("model"), job.folder("judges"), Settings.from_environment().cache
+    panel = Panel(dataset, job.folder("judges"), job.config.evaluation, job.arcface, job.detector)
     with publishing(job.out) as out:
-        evaluate(
-            model,
-            dataset,
-            judges,
-            job.config.evaluation,
-            out,
-            cache=cache,
-            arcface=job.arcface,
-            detector=job.detector,
-            tracker=tracker,
-        )
+        evaluate(job.folder("model"), dataset, panel, out, Settings.from_environment().cache, tracker)

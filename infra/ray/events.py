@@ -33,15 +33,6 @@ class EventTracker(Tracker):
         self.send(["progress", name, done, total])
 
 
-class EventLogHandler(logging.Handler):
-    def __init__(self, send: Callable[[Event], object]) -> None:
-        super().__init__()
-        self.send = send
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.send(["log", record.levelno, record.getMessage()])
-
-
 def replay(event: Event, tracker: Tracker) -> None:
     match event:
         case ["metrics", values, step]:

@@ -15,10 +15,11 @@ from ray.train.backend import Backend
 from ray.train.collective import broadcast_from_rank_zero
 
 from facialgan.errors import FacialGANError
+from facialgan.progress import Relay
 from facialgan.training.tracking import Tracker
 from infra.privacy import NO_TELEMETRY
 from infra.provenance import code_version
-from infra.ray.events import Event, EventLogHandler, EventTracker
+from infra.ray.events import Event, EventTracker
 
 
 class _NoGroup(Backend):
@@ -51,7 +52,7 @@ def work(request: dict[str, Any], send: Callable[[Event], object]) -> None:
             torch.distributed.init_process_group(backend, meeting, world_size=world, rank=rank)
     if rank == 0:
         tracker = EventTracker(send)
-        logging.getLogger("facialgan").addHandler(EventLogHandler(send))
+        logging.getLogger("facialgan").addHandler(Relay(lambda level, text: send(["log", level, text])))
         logging.getLogger("facialgan").setLevel(logging.INFO)
     try:
         pkgutil.resolve_name(request["job"])(request["arguments"], ray.train.torch.get_device(), tracker)

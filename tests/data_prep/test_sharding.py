@@ -160,7 +160,7 @@ def test_stock_webdataset_reads_the_tars(pristine, tmp_path, monkeypatch):
     assert len(tars) > 2
     decoders = [webdataset.handle_extension("labels.png", lambda data: data), "rgb8"]
     samples = list(webdataset.WebDataset(tars, shardshuffle=False).decode(*decoders))
-    (faces,) = FaceSet(dataset, "train").batches(48)
+    faces = FaceSet(dataset, "train").take(range(dataset.splits["train"]))
     assert np.array_equal([sample["ppm"] for sample in samples], faces.image.permute(0, 2, 3, 1))
     assert [sample["json"]["domain"] for sample in samples] == [dataset.domains[n] for n in faces.domain]
     assert all(sample["labels.png"].startswith(b"\x89PNG") for sample in samples)

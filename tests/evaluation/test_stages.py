@@ -9,7 +9,7 @@ import torch
 
 from data_prep import prepare
 from data_prep.drawn import write_drawn_faces
-from evaluation.judges.panel import check_judges
+from evaluation.judges.panel import Panel, check_judges
 from evaluation.judges.trained import train_judges
 from evaluation.probe import Probe
 from evaluation.protocol import metric_names
@@ -34,7 +34,9 @@ def run(bundle, dataset, judges, quick, tmp_path_factory):
     def evaluated(*, model=bundle, data=dataset, trained=judges, tracker=None, **changes):
         out = tmp_path_factory.mktemp("report")
         config = replace(quick, **changes)
-        return evaluate(model, data, trained, config, out, cache=out / "cache", tracker=tracker), out
+        return evaluate(
+            model, data, Panel(data, trained, config, None, None), out, out / "cache", tracker or Tracker()
+        ), out
 
     return evaluated
 

@@ -18,12 +18,12 @@ OURS, BASELINE = "-m flows.bench.train", "tests/reference/baseline.py"
 JOBS = {
     "tests": [*PYTEST.split(), "not slow"],
     "baseline_train": f"{BASELINE} train --batch 8 --warmup 3 --repeats 10".split(),
-    "paper_eager": f"{OURS} paper 8 --repeats 20".split(),
-    "full_eager": f"{OURS} full 16 --repeats 20".split(),
+    "paper_eager": f"{OURS} paper 8".split(),
+    "full_eager": f"{OURS} full 16".split(),
     "baseline_edit": f"{BASELINE} infer --batch 1 --warmup 3 --repeats 20".split(),
     "paper_edit": ["-m", "flows.bench.edit", "paper"],
-    "paper_compiled": f"{OURS} paper 8 --repeats 20 --compile".split(),
-    "full_compiled": f"{OURS} full 16 --repeats 20 --compile".split(),
+    "paper_compiled": f"{OURS} paper 8 --compile".split(),
+    "full_compiled": f"{OURS} full 16 --compile".split(),
     "compiled_tests": [*PYTEST.split(), "slow"],
 }
 RATIOS = {"paper_eager": "baseline_train", "paper_compiled": "baseline_train", "paper_edit": "baseline_edit"}

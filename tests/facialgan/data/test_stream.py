@@ -46,13 +46,17 @@ def which(train):
     return lambda batch: [known[item.numpy().tobytes()] for item in batch]
 
 
+def batches(faces, size):
+    return [faces.take(some) for some in torch.arange(len(faces)).split(size)]
+
+
 def tensors(pairing):
     return [x for faces in (pairing.source, *pairing.references, pairing.donor) for x in vars(faces).values()]
 
 
 def test_batches_hold_each_face_once(dataset, train, which):
-    assert [n for faces in train.batches(7) for n, _ in which(faces.image)] == list(range(dataset.splits["train"]))
-    held_out = {face.numpy().tobytes() for faces in FaceSet(dataset, "val").batches(3) for face in faces.image}
+    assert [n for faces in batches(train, 7) for n, _ in which(faces.image)] == list(range(dataset.splits["train"]))
+    held_out = {face.numpy().tobytes() for faces in batches(FaceSet(dataset, "val"), 3) for face in faces.image}
     assert len(held_out) == dataset.splits["val"]
     assert not held_out & {face.numpy().tobytes() for face in train.take(torch.arange(len(train))).image}
 
@@ -120,7 +124,7 @@ def test_damage_is_caught_by_name(dataset, tmp_path, name, spoil):
     copy = shutil.copytree(dataset.location, tmp_path / "copy")
     spoil(copy / name)
     with pytest.raises(InputError, match=f"{name} is damaged"):
-        list(FaceSet(Dataset.open(copy), "train").batches(8))
+        batches(FaceSet(Dataset.open(copy), "train"), 8)
     with pytest.raises(InputError, match=f"{name} is damaged"):
         prepare(str(copy), str(tmp_path / "unused"), 32)
 
