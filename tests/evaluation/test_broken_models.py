@@ -1,6 +1,7 @@
 """A collage that does all that the GAN should passes; each way of breaking it is named."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -8,6 +9,7 @@ from torch import nn
 
 from evaluation.judges.panel import Panel
 from evaluation.measurement import measure
+from evaluation.metrics.sweep import limits_of_control, sweep
 from evaluation.probe import Probe
 from evaluation.translation import Translation, directions
 from facialgan import FaceEditor
@@ -92,8 +94,23 @@ def test_a_working_model_has_no_findings_and_judges_that_are_right(score):
     assert report.metrics["real_identity_accuracy"] > 0.9
     ignored = report.metrics["ignored_iou_mouth"] + 3 * report.errors["ignored_iou_mouth"]
     assert report.metrics["real_iou_mouth"] > report.metrics["edit_iou_mouth"] > ignored
-    assert report.metrics["control_min_scale_mouth"] < 1
+    assert min(report.sweep["mouth"]["followed"][:4]) > 0.2  # shrinking, as far as so small a judge sees it
     assert min(report.sweep["mouth"]["followed"][:6]) > 0  # up to a scale of 1.5
+
+
+def test_the_sweep_gives_no_credit_for_pixels_that_the_mask_did_not_change(dataset, config):
+    class Exact(Translation):
+        """Its pictures are label maps, with a stray mouth in the corner of the unedited one."""
+
+        def __call__(self, sources, looks, asked=None):
+            stray = sources.faces.labels.clone()
+            stray[:, :3, :3] = FIVE.features["mouth"]
+            return stray if asked is None else asked
+
+    exact = Exact(FaceEditor(collage(dataset)), directions(FaceSet(dataset, "val"), config)[0], config)
+    curves = sweep([exact], SimpleNamespace(segment=lambda labels: labels), lambda done: None)
+    assert set(curves["mouth"]["followed"]) == {1}
+    assert limits_of_control(curves).metrics["control_min_scale_mouth"] == 0
 
 
 def test_returning_the_input_scores_exactly_the_baselines(score):
