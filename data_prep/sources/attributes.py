@@ -1,58 +1,59 @@
 """Each face's domain, smile and identity, from tables and folders."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
-from data_prep.sources.files import File, path_parts
-from data_prep.sources.matching import AMBIGUOUS, IMAGE_FOLDERS, MASK_FOLDERS, match, own_parts
+from data_prep.sources.files import File, fold, path_parts
+from data_prep.sources.matching import IMAGE_FOLDERS, MASK_FOLDERS, Parts, bare, own_parts
 from data_prep.sources.plan import Plan
-from data_prep.sources.tables import TABLE_SUFFIXES, Table, boolean, column_name
+from data_prep.sources.rows import Column, Rows, find_rows
+from data_prep.sources.table_files import read_tables
+from data_prep.sources.tables import IDENTITY_COLUMNS, Table, boolean, column_name
 from facialgan.config.data import DataConfig
 from facialgan.data.manifest import UNKNOWN
 from facialgan.errors import InputError
 
 DOMAIN_COLUMNS = ("domain", "male", "gender", "sex")
 SMILE_COLUMNS = ("smiling", "smile")
-IDENTITY_COLUMNS = ("identity", "person", "person_id", "subject")
 SPLIT_NAMES = {"train": "train", "training": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 MAX_DOMAINS = 64
-
-Column = list[str | None]  # a value for each item: empty where its cell is, None where it has no row of its own
 
 
 def add_attributes(plan: Plan, files: Sequence[File], config: DataConfig, *, model_knows_domain: bool) -> None:
     """Fill in the items, and skip those whose domain is not given. Where the model is to tell, domains stay empty."""
-    tables = _read_tables(files, config, plan)
-    columns = {name for table in tables for name in table.columns}
     folders = []
     for item, path in zip(plan.items, own_parts([item.image.name for item in plan.items]), strict=True):
         item.split = item.split or next((SPLIT_NAMES[part] for part in path[:-1] if part in SPLIT_NAMES), "")
         folders.append(tuple(part for part in path[:-1] if part not in SPLIT_NAMES))
+    tables = _join(plan, read_tables(files, config, plan), folders, config.identity)
+    columns = {name for rows in tables for name in rows.table.columns}
+    _check_fit(plan, tables)
 
     def first(names: Sequence[str]) -> str:
         return next((name for name in names if name in columns), "")
 
-    def read(name: str, setting: str) -> Column:
+    def required(name: str, setting: str) -> str:
         if (name := column_name(name)) not in columns:
             known = f"The columns are {', '.join(sorted(columns - {''}))}" if columns else "The source has no table"
             raise InputError(f"{setting} names the column {name}, which no table has. {known}.")
-        plan.notes.append(f"Column {name} is read from {', '.join(t.name for t in tables if name in t.columns)}.")
-        return _column(plan, tables, name)
+        return name
 
     if name := first(SMILE_COLUMNS):
-        for item, smile in zip(plan.items, _booleans(plan, name, read(name, "")), strict=True):
+        for item, smile in zip(plan.items, _booleans(plan, name, _column(plan, tables, name)), strict=True):
             item.smile = UNKNOWN if smile is None else int(smile)
     if "split" in columns:
-        for item, split in zip(plan.items, read("split", ""), strict=True):
+        for item, split in zip(plan.items, _column(plan, tables, "split"), strict=True):
             if split and split not in SPLIT_NAMES:
                 raise InputError(f"The split of {item.row} is {split!r}; it must be train, val or test.")
             item.split = SPLIT_NAMES[split] if split else item.split
-    if (identity := config.identity or first(IDENTITY_COLUMNS)) not in ("", "none"):
-        people = ["/".join(path) for path in folders] if identity == "folders" else read(identity, "data.identity")
-        for item, person in zip(plan.items, people, strict=True):
-            item.identity = person or ""
+    if config.identity not in ("", "none", "folders"):
+        required(config.identity, "data.identity")
 
-    by_folder = any(len(path) > (identity == "folders") for path in folders)
+    # A person's folder is no domain.
+    people = [{bare(fold(rows.names[n] or "")) for rows in tables if rows.by_person} for n in range(len(folders))]
+    by_folder = any(
+        len(path) > (config.identity == "folders") and bare(path[0]) not in person
+        for path, person in zip(folders, people, strict=True)
+    )
     domain = config.domain or first(DOMAIN_COLUMNS) or ("folders" if by_folder else "model")
     if domain == "model" and not model_knows_domain:
         choice = f" (one of {', '.join(sorted(columns - {''}))})" if columns else ""
@@ -67,30 +68,48 @@ def add_attributes(plan: Plan, files: Sequence[File], config: DataConfig, *, mod
         _assign(plan, [path[0] if path else "" for path in folders], "it lies in no domain's sub-folder", "")
         plan.domains |= _empty_domains(plan, files)
     else:
-        names = [column_name(name) for name in domain.split("+")]
-        rows = zip(*(_domains(plan, name, read(name, "data.domain")) for name in names), strict=True)
+        names = [required(name, "data.domain") for name in domain.split("+")]
+        rows = zip(*(_domains(plan, name, _column(plan, tables, name)) for name in names), strict=True)
         values = [None if None in row else "" if "" in row else "+".join(map(str, row)) for row in rows]
         _assign(plan, values, f"its {domain} is empty in the table", "no single row of the table is its own")
 
 
-def _read_tables(files: Sequence[File], config: DataConfig, plan: Plan) -> list[Table]:
-    if config.table:
-        path = Path(config.table).expanduser()
-        file = next((file for file in files if file.name == config.table), File(path.name, path.parent))
-        return [Table(config.table, file.read())]
-    tables = []
-    for file in files:
-        if file.suffix in ("xlsx", "xls", "ods", "numbers"):
-            plan.notes.append(f"{file.name} was not read. Save it as CSV if it holds attributes.")
-        elif file.suffix in TABLE_SUFFIXES:
-            try:
-                tables.append(Table(file.name, file.read()))
-            except InputError as error:
-                if file.suffix != "txt":  # which may as well be a licence
-                    raise
-                if len(plan.notes) < 10:
-                    plan.notes.append(f"Not read as a table: {error}")
-    return tables
+def _join(plan: Plan, tables: Sequence[Table], folders: Sequence[Parts], identity: str) -> list[Rows]:
+    """Find each face's row in each table, and its person. Tables of pictures come first: they may name the people."""
+    joined = [find_rows(table, plan.items, folders) for table in tables]
+    people: Column = ["/".join(path) if identity == "folders" else "" for path in folders]
+    names = [column_name(identity)] if identity not in ("", "none") else IDENTITY_COLUMNS
+    of_pictures = [rows for rows in joined if not rows.by_person and any(rows.names)]
+    if name := next((name for name in names if any(name in rows.table.columns for rows in of_pictures)), ""):
+        people = _column(plan, of_pictures, name)
+    for item, person in zip(plan.items, people, strict=True):
+        item.identity = person or ""
+
+    joined = [rows if rows.table.lists_files else find_rows(rows.table, plan.items, folders) for rows in joined]
+    for rows in joined:
+        if not any(rows.names):
+            plan.notes.append(f"No row of {rows.table.name} names one of the pictures or people.")
+        elif rows.by_person:
+            plan.notes.append(f"{rows.table.name} has a row for each person.")
+            name = next((name for name in names if name in rows.table.columns), rows.key)
+            for item, person in zip(plan.items, rows.column(name), strict=True):
+                item.identity = item.identity or person or ""
+    if identity == "none":
+        for item in plan.items:
+            item.identity = ""
+    return joined
+
+
+def _check_fit(plan: Plan, tables: Sequence[Rows]) -> None:
+    """Without this, a table whose names are of another set would leave people and splits unknown, and not say so."""
+    used = {name for rows in tables if any(rows.names) for name in rows.table.columns}
+    unused = {*DOMAIN_COLUMNS, *SMILE_COLUMNS, *IDENTITY_COLUMNS, "split"} - used
+    for rows in tables:
+        if plan.items and (lost := unused.intersection(rows.table.columns) - {rows.key}):
+            raise InputError(
+                f"{rows.table.name} has the column {min(lost)}, but no single row of it names a picture, such as "
+                f"{plan.items[0].row}, or its person. Its column {rows.key} must name files, sub-folders or people."
+            )
 
 
 def _empty_domains(plan: Plan, files: Sequence[File]) -> set[str]:
@@ -101,17 +120,16 @@ def _empty_domains(plan: Plan, files: Sequence[File]) -> set[str]:
     return {path[-1] for path in empty if path and path[:-1] in parents} - IMAGE_FOLDERS - MASK_FOLDERS - {*SPLIT_NAMES}
 
 
-def _column(plan: Plan, tables: Sequence[Table], name: str) -> Column:
+def _column(plan: Plan, tables: Sequence[Rows], name: str) -> Column:
+    tables = [rows for rows in tables if name in rows.table.columns]
+    plan.notes.append(f"Column {name} is read from {', '.join(rows.table.name for rows in tables)}.")
     result: Column = [None] * len(plan.items)
-    for table in tables:
-        if name in table.columns:
-            cells = table.column(name)
-            values = list(cells.values())
-            for n, row in match([item.row for item in plan.items], list(cells)).items():
-                if row != AMBIGUOUS:
-                    if result[n] and values[row] not in ("", result[n]):
-                        raise InputError(f"{table.name} and another table disagree on {name} of {plan.items[n].row}.")
-                    result[n] = result[n] or values[row]
+    for rows in tables:
+        for n, value in enumerate(rows.column(name)):
+            if result[n] and value not in (None, "", result[n]):
+                raise InputError(f"{rows.table.name} and another table disagree on {name} of {plan.items[n].row}.")
+            if value is not None:
+                result[n] = result[n] or value
     return result
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from data_prep.sources.files import File, path_parts
 from data_prep.sources.matching import stem
 from data_prep.sources.plan import Item, Plan
-from data_prep.sources.tables import Table
+from data_prep.sources.tables import Table, decode
 from facialgan.errors import InputError
 from facialgan.images import read_shape
 from facialgan.labels import CELEBAMASK, Labels
@@ -45,7 +45,8 @@ def read_celebamask(images: Sequence[File], parts: Sequence[File], files: Sequen
     for file in parts:
         if part := part_of(file.name):
             masks[part[0]].append(file)
-    mapping = next((Table(file.name, file.read()) for file in files if _last(file) == MAPPING.lower()), None)
+    mappings = (Table(f.name, decode(f.name, f.read())) for f in files if _last(f) == MAPPING.lower())
+    mapping = next(mappings, None)
     if mapping and not {"idx", "orig_idx"} <= set(mapping.columns):
         raise InputError(f"{mapping.name} lacks the columns idx and orig_idx.")
     numbers = {stem(name): _number(number) for name, number in mapping.column("idx").items()} if mapping else {}

@@ -18,7 +18,7 @@ from facialgan.errors import InputError
 
 MAX_FILE_BYTES = 256 * 2**20
 MAX_EXPANSION = 100  # of a zip that unpacks to more than MAX_FILE_BYTES; pictures hardly compress at all
-JUNK = frozenset({"__macosx", "thumbs.db", "desktop.ini", "@eadir"})  # and every name that starts with a dot
+JUNK = frozenset({"__macosx", "thumbs.db", "desktop.ini", "@eadir"})
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -88,7 +88,8 @@ def source_stamp(source: str) -> str:
 
 
 def _is_junk(name: str) -> bool:
-    return name.startswith(".") or name.lower() in JUNK
+    """Excel keeps a file `~$NAME` beside a workbook that is open."""
+    return name.startswith((".", "~$")) or name.lower() in JUNK
 
 
 def _walk(root: Path) -> Iterator[str]:

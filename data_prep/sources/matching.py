@@ -26,7 +26,7 @@ def match(images: Sequence[str], others: Sequence[str]) -> dict[int, int]:
     free = [set(range(len(side))) for side in sides]
     result: dict[int, int] = {}
     for depth in range(min(max(map(len, side), default=0) for side in sides), 0, -1):
-        for form in (str, stem, _bare):
+        for form in (str, stem, bare):
             ours, theirs = (_grouped(side, left, depth, form) for side, left in zip(sides, free, strict=True))
             for key in ours.keys() & theirs.keys():
                 here, there = ours[key], theirs[key]
@@ -51,10 +51,10 @@ def stem(name: str) -> str:
     return head if head and suffix in SUFFIXES else name
 
 
-def _bare(name: str) -> str:
-    """Spreadsheets drop leading zeros, and CelebAMask-HQ adds them."""
-    name = MASK_ENDING.sub("", stem(name))
-    return name.lstrip("0") if name.isdigit() else name
+def bare(name: str) -> str:
+    """Spreadsheets drop leading zeros and curl apostrophes, and CelebAMask-HQ adds zeros."""
+    name = MASK_ENDING.sub("", stem(name)).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    return str(int(name)) if name.isdecimal() else name
 
 
 def _grouped(paths: list[Parts], free: set[int], depth: int, form: Callable[[str], str]) -> dict[str, list[int]]:

@@ -11,8 +11,8 @@ from data_prep.sources.files import fold
 from data_prep.sources.matching import stem
 from facialgan.errors import InputError
 
-TABLE_SUFFIXES = ("csv", "tsv", "txt")
 FILE_COLUMNS = ("file", "filename", "file_name", "image", "image_id", "img", "path", "photo", "name", "id")
+IDENTITY_COLUMNS = ("identity", "person", "person_id", "subject")
 HEAD = 60  # the rows from which a table's shape is judged
 
 _WORDS = {**dict.fromkeys(("true", "yes", "y"), True), **dict.fromkeys(("false", "no", "n"), False)}
@@ -23,33 +23,37 @@ _BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "?"})
 class Table:
     """Names of columns and values come in lower case. Only the columns that are asked for are ever held."""
 
-    def __init__(self, name: str, data: bytes) -> None:
-        self.name = name
-        try:
-            self._text = data.decode("utf-8-sig")
-        except UnicodeDecodeError as error:
-            raise InputError(f"{name} is not UTF-8 text (byte {error.start}). Save it as CSV UTF-8.") from error
+    def __init__(self, name: str, text: str, identity: str = "") -> None:
+        """`identity` is one more column that may name people."""
+        self.name, self._text = name, text
         self._delimiter = max("\t;, ", key=self._regularity)
-        self._header_line, header, self._key = self._find_header()
+        possible_keys = [key for key in (*FILE_COLUMNS, *IDENTITY_COLUMNS, "folder", column_name(identity)) if key]
+        self._header_line, header, files = self._find_header(possible_keys)
         self.columns = [column_name(cell) for cell in header]
+        self.lists_files = files is not None
+        if files is not None:
+            self.columns[files] = self.columns[files] or "file"
+        # The columns that may name the rows.
+        self.keys = [key for key in possible_keys if key in self.columns] if files is None else [self.columns[files]]
 
-    def column(self, name: str) -> dict[str, str]:
-        """The value for each file that the table lists; an empty text where it has none."""
-        if self.columns.count(name) > 1:
-            raise InputError(f"{self.name} has more than one column named {name}.")
-        at, width = self.columns.index(name), len(self.columns)
+    def column(self, name: str, key: str = "") -> dict[str, str]:
+        """The value for each name in the column `key`, by default the first of `keys`; empty where it has none."""
+        key = key or self.keys[0]
+        if repeated := [column for column in (name, key) if self.columns.count(column) > 1]:
+            raise InputError(f"{self.name} has more than one column named {repeated[0]}.")
+        at, key_at, width = self.columns.index(name), self.columns.index(key), len(self.columns)
         values: dict[str, str] = {}
         for line, row in self._rows(self._delimiter):
-            if line <= self._header_line or len(row) <= self._key or not row[self._key]:
+            if line <= self._header_line or len(row) <= key_at or not row[key_at]:
                 continue
             if len(row) > width or (self._delimiter == " " and 1 < len(row) < width):
                 raise InputError(f"{self.name}, line {line}: {len(row)} values under {width} column names.")
             value = fold(row[at]) if at < len(row) else ""
-            if column_name(row[self._key]) == self.columns[self._key] and column_name(value) == name:
+            if column_name(row[key_at]) == key and column_name(value) == name:
                 continue  # the header again, where two tables were joined
             value = "" if value in _BLANKS else value
-            if values.setdefault(row[self._key], value) != value:
-                raise InputError(f"{self.name}, line {line}: {row[self._key]} is listed again, with another {name}.")
+            if values.setdefault(row[key_at], value) != value:
+                raise InputError(f"{self.name}, line {line}: {row[key_at]} is listed again, with another {name}.")
         return values
 
     def _rows(self, delimiter: str, trim: bool = True) -> Iterator[tuple[int, list[str]]]:
@@ -76,26 +80,35 @@ class Table:
             return False, len(widths) + 1
         return parted >= 2 and 3 * parted >= len(widths), parted
 
-    def _find_header(self) -> tuple[int, list[str], int]:
-        """The header's line, its cells and the column of file names. Titles may precede it."""
+    def _find_header(self, possible_keys: list[str]) -> tuple[int, list[str], int | None]:
+        """The header's line, its cells and the column of file names, if there is one. Titles may precede it."""
         rows = islice(self._rows(self._delimiter), HEAD)
-        head = [(line, row) for line, row in rows if len(row) > 1 or _is_picture(row[0])]
-        first = next((n for n, (_, row) in enumerate(head) if any(map(_is_picture, row))), None)
+        head = [(line, row) for line, row in rows if len(row) > 1 or is_picture(row[0])]
+        first = next((n for n, (_, row) in enumerate(head) if any(map(is_picture, row))), None)
         if first:
             above = [(line, row) for line, row in head[:first] if column_name(row[0]) in FILE_COLUMNS]
             line, header = (above if self._delimiter != " " and above else head[:first])[-1]
             data = [row for _, row in head[first:]]
-            pictures = Counter(at for row in data for at, cell in enumerate(row) if _is_picture(cell))
+            pictures = Counter(at for row in data for at, cell in enumerate(row) if is_picture(cell))
             if self._delimiter == " " and list(pictures) == [0] and len(header) == len(data[0]) - 1:
                 header = ["file", *header]  # CelebA gives that column no name
             named = [at for at in pictures if at < len(header) and column_name(header[at]) in FILE_COLUMNS]
             if (key := (named or list(pictures))[0]) < len(header):
                 return line, header, key
         for line, row in head if first is None else []:
-            names = [column_name(cell) for cell in row]
-            if known := [name for name in FILE_COLUMNS if name in names]:
-                return line, row, names.index(known[0])
-        raise InputError(f"{self.name} needs a row of column names, and a column `file` that names the pictures.")
+            if any(column_name(cell) in possible_keys for cell in row):
+                return line, row, None
+        raise InputError(f"{self.name} needs a row of column names, one of them `file` or `person`, and rows under it.")
+
+
+def decode(name: str, data: bytes) -> str:
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{name} is not UTF-8 text (byte {error.start}). Save it as CSV UTF-8.") from error
+    if "\0" in text:  # as UTF-16 has
+        raise InputError(f"{name} is not UTF-8 text: it holds null bytes. Save it as CSV UTF-8.")
+    return text
 
 
 def column_name(text: str) -> str:
@@ -109,5 +122,5 @@ def boolean(value: str) -> bool | None:
         return _WORDS.get(value)
 
 
-def _is_picture(cell: str) -> bool:
+def is_picture(cell: str) -> bool:
     return stem(cell.lower()) != cell.lower()

@@ -6,8 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from data_prep.sources.matching import AMBIGUOUS, match
-from data_prep.sources.tables import Table, boolean
+from data_prep.sources.tables import Table, boolean, decode
 from facialgan.errors import InputError
+
+
+def table_of(data):
+    return Table("t.csv", decode("t.csv", data))
 
 
 @pytest.mark.parametrize(
@@ -25,12 +29,12 @@ from facialgan.errors import InputError
     ],
 )
 def test_tables_as_people_save_them(text):
-    values = Table("t.csv", text.encode()).column("male")
+    values = table_of(text.encode()).column("male")
     assert {name: boolean(value) for name, value in values.items()} == {"1.jpg": True, "2.jpg": False}
 
 
 def test_files_may_be_listed_without_extensions():
-    assert Table("t.csv", b"Title\nmale,id\n1,7\n0,8").column("male") == {"7": "1", "8": "0"}
+    assert table_of(b"Title\nmale,id\n1,7\n0,8").column("male") == {"7": "1", "8": "0"}
 
 
 @pytest.mark.parametrize(
@@ -47,7 +51,7 @@ def test_files_may_be_listed_without_extensions():
 )
 def test_a_table_that_could_be_misread_is_refused(data, cause):
     with pytest.raises(InputError, match=rf"t\.csv.*{cause}"):
-        Table("t.csv", data).column("male")
+        table_of(data).column("male")
 
 
 @given(
@@ -58,13 +62,13 @@ def test_a_table_that_could_be_misread_is_refused(data, cause):
 def test_what_a_csv_writer_wrote_comes_back(rows, delimiter, quoting):
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter, quoting=quoting).writerows([("file", "group"), *rows.items()])
-    assert Table("t.csv", text.getvalue().encode()).column("group") == rows
+    assert table_of(text.getvalue().encode()).column("group") == rows
 
 
 @given(st.text('ab1.jpg,;" \t\r\n\0', max_size=60))
 def test_any_text_is_read_or_refused(text):
     try:
-        table = Table("t.csv", f"file,a\n{text}".encode())
+        table = table_of(f"file,a\n{text}".encode())
         values = table.column(table.columns[-1])
     except InputError as error:
         assert "t.csv" in str(error)
