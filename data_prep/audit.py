@@ -12,7 +12,7 @@ from data_prep.sources.plan import Plan, Remark
 from data_prep.spool import Sample
 from data_prep.writer import sample_key
 from facialgan import storage
-from facialgan.data.manifest import FORMAT_VERSION, Dataset
+from facialgan.data.manifest import FORMAT_VERSION, LEAST_SELECT, Dataset
 from facialgan.errors import InputError
 from facialgan.images import overlay
 from facialgan.labels import Scheme
@@ -30,6 +30,12 @@ def write_audit(folder: Path, manifest: Mapping[str, Any], samples: Sequence[Sam
     notes = list(plan.notes)
     if plan.scheme.lacking:
         notes.append(f"No mask shows these parts, so models do without them: {', '.join(plan.scheme.lacking)}.")
+    for domain, count in manifest["counts"]["select"].items():
+        if borrowed := min(max(LEAST_SELECT - count, 0), manifest["counts"]["train"][domain]):
+            notes.append(
+                f"The select split has too few faces of domain {domain}, so it borrows {borrowed} from train. "
+                "Snapshots are then chosen partly on training faces; val is not affected."
+            )
     audit = {
         "format_version": FORMAT_VERSION,
         "layout": plan.layout,

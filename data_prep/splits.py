@@ -1,7 +1,8 @@
 """Which split each face goes to.
 
 A face's place follows from a hash of its person's name or, without one, of its pixels. Nothing else in the set has a
-say, so a person and exact duplicates stay together, and adding photos moves no old one.
+say, so a person and exact duplicates stay together, and adding photos moves no old one. Where the source has a split,
+a fault in it is mended for the person or the domain that has it, and for no other.
 """
 
 import hashlib
@@ -15,21 +16,22 @@ from facialgan.errors import InputError
 
 VAL_SHARE = 1 / 8
 SELECT_SHARE = 1 / 16  # of the whole, taken from the training share
+LISTED = 10
 
 
 def assign_splits(samples: list[Sample], plan: Plan) -> list[Sample]:
     """Set each sample's split, in place of the one that the source gave. Returns those that are kept."""
-    given = {sample.split for sample in samples} - {""}
-    if given and (fault := _fault(samples, plan.domains)):
-        plan.notes.append(f"The source's own split is not used, because {fault}.")
-        given = set()
-    plan.notes.append(
-        "The split is the source's own." if given else "The split is by a hash of each person or picture."
-    )
+    if any(sample.split for sample in samples):
+        plan.notes.append("The split is the source's own.")
+        _unite_people(samples, plan)
+        dealt = _unserved(samples, plan)
+    else:
+        plan.notes.append("The split is by a hash of each person or picture.")
+        dealt = set(map(_group, samples))
     for sample in samples:
-        if not given or sample.split in ("", "train"):
+        if sample.split in ("", "train"):
             draw = _draw(sample)
-            in_val = draw < VAL_SHARE and "val" not in given
+            in_val = draw < VAL_SHARE and _group(sample) in dealt
             sample.split = "val" if in_val else "select" if draw >= 1 - SELECT_SHARE else "train"
     samples = _without_leaks(samples, plan)
     for split in ("val", "train"):
@@ -46,16 +48,33 @@ def _draw(sample: Sample) -> float:
     return int.from_bytes(hashlib.sha256(_group(sample)).digest()[:6]) / 2**48
 
 
-def _fault(samples: Sequence[Sample], domains: set[str]) -> str | None:
-    present = {(sample.split or "train", sample.domain) for sample in samples}
-    for split in ("train", "val") if any(split == "val" for split, _ in present) else ("train",):
-        if lacking := sorted(domain for domain in domains if (split, domain) not in present):
-            return f"its {split} split has no face of domain {lacking[0]}"
-    people: dict[str, str] = {}
+def _unite_people(samples: Sequence[Sample], plan: Plan) -> None:
+    """A person goes to that of their splits which is nearest to training, since a model may have seen them there."""
+    people = defaultdict(set)
     for sample in samples:
-        if sample.identity and people.setdefault(sample.identity, sample.split or "train") != (sample.split or "train"):
-            return f"it puts {sample.identity} in more than one split"
-    return None
+        sample.split = sample.split or "train"
+        people[sample.identity].add(sample.split)
+    parted = {person: min(splits, key=SPLITS.index) for person, splits in people.items() if person and len(splits) > 1}
+    for sample in samples:
+        sample.split = parted.get(sample.identity, sample.split)
+    if parted:
+        moves = ", ".join(f"{person} to {split}" for person, split in sorted(parted.items())[:LISTED])
+        plan.notes.append(f"The source puts {len(parted):,} people in several splits. Each goes whole to one: {moves}.")
+
+
+def _unserved(samples: Sequence[Sample], plan: Plan) -> set[bytes]:
+    """The people and pictures of the domains that the source leaves out of `train` or `val`. The hash deals those."""
+    dealt: set[bytes] = set()
+    for split in ("train", "val"):
+        lacking = plan.domains - {sample.domain for sample in samples if sample.split == split}
+        groups = {_group(sample) for sample in samples if sample.domain in lacking}
+        for domain in sorted(lacking):
+            plan.notes.append(f"Its {split} split has no face of domain {domain}, so a hash chooses them.")
+        for sample in samples:
+            if split == "train" and _group(sample) in groups:
+                sample.split = "train"
+        dealt |= groups
+    return dealt
 
 
 def _without_leaks(samples: Sequence[Sample], plan: Plan) -> list[Sample]:

@@ -14,6 +14,7 @@ from facialgan.labels import FIVE, Scheme
 FORMAT_VERSION = 2  # 1 has no `scheme`
 MANIFEST, INDEX = "manifest.json", "index.npy"
 SPLITS = ("train", "select", "val", "test")
+LEAST_SELECT = 2  # faces of each domain; training faces make up the number
 UNKNOWN = -1
 
 # One row per face: where its image and its label map lie in a tar, their CRC-32, and its attributes.

@@ -8,11 +8,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from facialgan.data.manifest import SPLITS, Dataset
+from facialgan.data.manifest import LEAST_SELECT, SPLITS, Dataset
 from facialgan.data.records import Records
 from facialgan.errors import InputError
-
-LEAST_SELECT = 2  # faces of each domain
 
 Indices = Sequence[int] | NDArray[np.integer] | Tensor
 

@@ -1,3 +1,4 @@
+import re
 import shutil
 from collections import defaultdict
 
@@ -52,11 +53,61 @@ def test_a_copy_that_would_leak_from_a_given_split_is_left_out(source, shard):
     assert [remark["file"] for remark in result["skipped"]] == ["images/again.png"]
 
 
-@pytest.mark.parametrize(("val", "fault"), [(6, "no face of domain male"), (9, "puts p1 in more than one split")])
-def test_a_given_split_that_cannot_serve_is_replaced(source, shard, val, fault):
-    rows = [f"{n:05d}.png,{n // 6 % 2},p{n // 6},{'val' if n < val else 'train'}\n" for n in range(48)]
-    (source / "attributes.csv").write_text("file,male,person,split\n" + "".join(rows))
-    assert any(fault in note for note in shard(source)["notes"])
+def give_split(source, val, people=True, count=48):
+    """The first `val` faces are in val. Six in a row are of one person, and the people's domains alternate."""
+    rows = [f"{n:05d}.png,{n // 6 % 2},{'val' if n < val else 'train'},p{n // 6}\n" for n in range(count)]
+    (source / "attributes.csv").write_text(f"file,male,split,{'person' if people else 'remark'}\n" + "".join(rows))
+
+
+def in_val(result):
+    return {int(name[7:12]) for name, split in splits(result).items() if split == "val"}
+
+
+def test_a_training_photo_of_a_person_in_val_moves_that_person_alone(tmp_path, shard):
+    write_drawn_faces(source := tmp_path / "faces", 97, 32)
+    give_split(source, 24, count=96)
+    before = splits(shard(source, 32))
+    with (source / "attributes.csv").open("a") as table:
+        print("00096.png,0,train,p0", file=table)
+    result = shard(source, 32)
+    assert {name for name, split in before.items() if splits(result)[name] != split} == {
+        f"images/{n:05d}.png" for n in range(6)
+    }
+    assert in_val(result) == set(range(6, 24))
+    assert any("p0 to train" in note for note in result["notes"])
+
+
+def test_naming_people_brings_no_training_face_into_a_given_val(source, shard):
+    give_split(source, 15, people=False)
+    assert in_val(shard(source)) == set(range(15))
+    give_split(source, 15)
+    assert in_val(shard(source)) == set(range(12))
+
+
+@pytest.mark.parametrize("val", [6, 9])
+def test_a_domain_that_a_given_val_lacks_is_dealt_alone(source, shard, val):
+    give_split(source, val)
+    result = shard(source)
+    assert any("no face of domain male" in note for note in result["notes"])
+    assert {n for n in in_val(result) if n // 6 % 2 == 0} == set(range(6))
+    assert result["counts"]["val"]["male"] in (6, 12)
+
+
+def test_a_domain_that_lies_only_in_val_moves_no_other(source, shard):
+    rows = [f"{n:05d}.png,{'abbc'[n // 12]},{'train' if n < 36 and n % 3 else 'val'}\n" for n in range(48)]
+    (source / "attributes.csv").write_text("file,domain,split\n" + "".join(rows))
+    result = shard(source)
+    assert in_val(result) - set(range(36, 48)) == set(range(0, 36, 3))
+    assert result["counts"]["train"]["c"] > result["counts"]["val"]["c"] > 0
+
+
+@pytest.mark.parametrize(("count", "borrows"), [(12, True), (200, False)])
+def test_the_audit_says_how_many_training_faces_select_borrows(tmp_path, shard, count, borrows):
+    write_drawn_faces(tmp_path / "faces", count, 32)
+    result = shard(tmp_path / "faces", 32, identity="none")
+    said = sum(int(number) for number in re.findall(r"borrows (\d+) from train", " ".join(result["notes"])))
+    assert said == len(FaceSet(result["dataset"], "select")) - result["splits"]["select"]
+    assert bool(said) == borrows
 
 
 @pytest.mark.parametrize("seed", range(12))
