@@ -8,6 +8,10 @@ from flows.cli.output import JsonOption, emit, notice
 from flows.cli.train import DATA_HELP, ConfigOption, SetOption
 from infra.settings import Settings
 
+OUT_HELP = (
+    "A new folder or s3:// URL, or one that holds earlier shards. "
+    "CelebAMask-HQ's agreement bars copies outside one site of one organisation."
+)
 PresetOption = Annotated[str, typer.Option(help="The preset whose size is the default.")]
 SizeOption = Annotated[int | None, typer.Option(help="32, 64, 128, 256 or 512 px. Default: the preset's.")]
 ProcessesOption = Annotated[int | None, typer.Option(min=1, help="Processes. Default: one per core.")]
@@ -16,7 +20,7 @@ BenchDataOption = Annotated[str | None, typer.Option(help="A source with masks. 
 
 def shard(
     source: Annotated[str, typer.Argument(metavar="SRC", help=DATA_HELP)],
-    out: Annotated[str, typer.Option(help="A new folder or s3:// URL, or one that holds earlier shards.")],
+    out: Annotated[str, typer.Option(help=OUT_HELP)],
     size: SizeOption = None,
     preset: PresetOption = "full",
     config: ConfigOption = None,
