@@ -247,19 +247,24 @@ def test_real_label_maps_and_the_same_out_of_step(shared, shard, tmp_path):
         shard(tmp_path / "real")
 
 
+@pytest.fixture(scope="module", params=[FIVE, CELEBAMASK], ids=["five", "all"])
+def scheme(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def labeller(tmp_path_factory):
+def labeller(tmp_path_factory, scheme):
     """A bundle whose segmenter calls everything skin."""
-    segmenter = Segmenter(32, 2, 2)
+    segmenter = Segmenter(32, 2, 2, scheme)
     with torch.no_grad():
         segmenter.to_masks.weight.zero_()
-        segmenter.to_masks.bias.copy_(torch.tensor([-1, -1, -1, 1]))
+        segmenter.to_masks.bias.copy_(torch.tensor([-1] * len(scheme.features) + [1]))
     folder = tmp_path_factory.mktemp("labeller")
     Bundle(ModelConfig(32, 4, 8, mapping_width=8), ("female", "male"), segmenter).save(folder)
     return folder
 
 
-def test_photos_are_found_aligned_and_model_labelled(shared, shard, labeller, tmp_path):
+def test_photos_are_found_aligned_and_model_labelled(shared, shard, labeller, scheme, tmp_path):
     from facialgan.editing.alignment import TEMPLATE
     from facialgan.editing.detection import Detector
 
@@ -273,7 +278,7 @@ def test_photos_are_found_aligned_and_model_labelled(shared, shard, labeller, tm
     assert result["skipped"] == [{"file": "a/person-0/lawn.jpg", "reason": "no face was found in it"}]
     pixels, labels = stored(result, "b/person-2/01.jpg")
     assert (labels == SKIN).all()
-    assert result["dataset"].scheme == FIVE.seen_in([SKIN])
+    assert result["dataset"].scheme == scheme.of_masks.seen_in([SKIN])
     points = Detector(detector).detect(Image.fromarray(pixels))[0].points / 128
     assert np.abs(points - TEMPLATE)[[0, 1, 3, 4]].max() < 0.05
 
