@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from facialgan.bundle import Bundle
+from facialgan.storage import replacing
 from facialgan.tensors import edited_parts, to_channels
 
 FORMAT_VERSION = 1
@@ -60,19 +61,19 @@ def export_onnx(bundle: Bundle, folder: Path) -> list[Path]:
         "networks": {name: {"inputs": list(given), "outputs": made} for name, (_, given, made) in networks.items()},
         "provenance": bundle.provenance,
     }
-    folder.mkdir(parents=True, exist_ok=True)
     files = [_export(*parts, folder / f"{name}.onnx") for name, parts in networks.items()]
-    (folder / DESCRIPTION).write_text(json.dumps(description, indent=2))
+    with replacing(folder / DESCRIPTION) as partial:
+        partial.write_text(json.dumps(description, indent=2))
     return [*files, folder / DESCRIPTION]
 
 
 def _export(network: nn.Module, inputs: dict[str, Tensor], outputs: list[str], file: Path) -> Path:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):  # the exporter's remarks are about its own internals
+    with warnings.catch_warnings(action="ignore"), replacing(file) as partial:  # it remarks on its own internals
         torch.onnx.export(
             network.eval(),
             tuple(inputs.values()),
-            file,
+            partial,
             input_names=list(inputs),
             output_names=outputs,
             dynamic_shapes=[{0: "batch"}] * len(inputs),

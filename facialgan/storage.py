@@ -78,10 +78,13 @@ def fetch(location: str, cache: Path | None = None) -> Path:
 
 @contextmanager
 def replacing(file: Path) -> Iterator[Path]:
-    """Where to write a local file, which takes its name only once it is whole."""
+    """Where to write a local file, which takes its name only once it is whole. A link is followed."""
+    file = file.resolve()
     file.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=file.parent) as folder:
         yield (partial := Path(folder, file.name))
+        with suppress(FileNotFoundError):  # a private file stays so
+            shutil.copymode(file, partial)
         partial.replace(file)
 
 

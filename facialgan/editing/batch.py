@@ -1,14 +1,20 @@
 """The same edit on many files. A photo that cannot be edited is reported, and the rest go on."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+import cv2
 
 from facialgan.editing.output import Edited, format_options, refuse_overwriting
 from facialgan.errors import InputError
 from facialgan.images import SUFFIXES
 from facialgan.progress import progress_bar
+
+NO_MEMORY = re.compile("out of memory|allocate memory|Insufficient memory|bad_alloc")
 
 
 def plan(photos: Sequence[Path], out: Path, kind: str, other_inputs: Sequence[Path] = ()) -> dict[Path, Path]:
@@ -31,8 +37,9 @@ def edit_all(outputs: dict[Path, Path], edit: Callable[[Path], Edited]) -> dict[
     with progress_bar("Editing", len(outputs), unit="photo", disable=alone) as bar:
         for photo, output in outputs.items():
             try:
-                result = edit(photo)
-                result.save(output)
+                with _within_memory(photo):
+                    result = edit(photo)
+                    result.save(output)
             except InputError as error:
                 if alone:
                     raise
@@ -42,6 +49,16 @@ def edit_all(outputs: dict[Path, Path], edit: Callable[[Path], Edited]) -> dict[
                 edited.append({"photo": photo, "output": output, "domain": result.domain, "notices": result.notices})
             bar.update()
     return {"edited": edited, "skipped": skipped}
+
+
+@contextmanager
+def _within_memory(photo: Path) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError, cv2.error) as error:  # torch and OpenCV have no class for it on a CPU
+        if not isinstance(error, MemoryError) and not NO_MEMORY.search(str(error)):
+            raise
+        raise InputError(f"{photo} cannot be edited: there is not enough memory for it.") from error
 
 
 def _is_picture(file: Path) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 from PIL import Image, PngImagePlugin
 
 from facialgan.errors import InputError
+from facialgan.storage import replacing
 
 SOURCE_TYPE = "http://cv.iptc.org/newscodes/digitalsourcetype/compositeWithTrainedAlgorithmicMedia"
 XMP = (
@@ -80,6 +81,7 @@ def write_output(path: Path, content: bytes, inputs: Iterable[Path]) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         refuse_overwriting([path], inputs)
-        path.write_bytes(content)
+        with replacing(path) as partial:
+            partial.write_bytes(content)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from error

@@ -117,12 +117,14 @@ def import_model(
     """Turn the published checkpoint into a bundle."""
     from facialgan.bundle import Bundle
     from facialgan.recipes.published.importing import LICENCE, import_checkpoint
+    from facialgan.storage import staged
 
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} exists, and is not an empty directory.")
     donor = None if segmenter is None else Bundle.load(resolve_model(segmenter, Settings.from_environment()))
     bundle = import_checkpoint(checkpoint, donor)
-    bundle.save(out)
+    with staged(str(out)) as folder:
+        bundle.save(folder)
     notice(LICENCE)
     if donor is None:
         notice("It has no segmenter, so an edit needs --source-mask. Import with --segmenter MODEL to add one.")

@@ -50,6 +50,7 @@ def _score_model(
     from evaluation.translation import require_match
     from facialgan.bundle import Bundle
     from facialgan.progress import TerminalTracker
+    from facialgan.storage import replacing
     from flows.cache import CHECKSUMS
     from flows.models import resolve_model
     from flows.stages import Stages
@@ -59,9 +60,11 @@ def _score_model(
     dataset = stages.shard(data, folder if bundle.segmenter else None)
     require_match(bundle, dataset.size, dataset.domains)
     report = stages.evaluate(folder, dataset, stages.judges(dataset))
-    if out:
-        report = shutil.copytree(report, out.absolute(), ignore=lambda *_: [CHECKSUMS], dirs_exist_ok=True)
-    return Report.load(report), report / PAGE
+    for file in report.iterdir():
+        if out and file.name != CHECKSUMS:
+            with replacing(out / file.name) as partial:
+                shutil.copyfile(file, partial)
+    return Report.load(report), (out or report).absolute() / PAGE
 
 
 def _config_for(provenance: Mapping[str, Any], size: int, preset: str | None, overrides: list[str]) -> "Config":

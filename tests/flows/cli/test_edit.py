@@ -1,18 +1,23 @@
 import json
+import resource
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import httpx
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
 from data_prep.drawn import draw_face
 from facialgan import FaceEditor
+from facialgan.editing.batch import edit_all
+from facialgan.editing.output import Edited
 from facialgan.editing.request import EditRequest, PerPart
 from facialgan.errors import InputError
 from flows.cli import main
@@ -97,6 +102,42 @@ def test_bad_input_gets_one_message_and_loses_nothing(run, line, message):
     assert message in err
     assert [file for file in Path().rglob("*") if file.is_file()] == [Path("in/a.png")]
     assert Path("in/a.png").read_bytes() == before
+
+
+def test_a_write_that_fails_leaves_the_earlier_output(run):
+    Path("out.png").write_bytes(b"earlier")
+    Path("out.png").chmod(0o600)
+    limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    tiny_model()
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
+    try:
+        status, _, error = run("edit in/a.png -o out.png --seed 1")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+    assert (status, error) == (1, "Error: out.png cannot be written: File too large.\n")
+    assert (Path("out.png").read_bytes(), len(list(Path().iterdir()))) == (b"earlier", 2)
+    assert run("edit in/a.png -o out.png --seed 1")[0] == 0
+    assert Path("out.png").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    "exhaust",
+    [
+        lambda: np.empty(2**60, np.uint8),
+        lambda: torch.empty(2**58),
+        lambda: cv2.resize(np.zeros((2, 2)), (2**29, 2**29)),
+    ],
+)
+def test_a_photo_that_runs_out_of_memory_is_skipped(tmp_path, exhaust):
+    def edit(photo):
+        return exhaust() if photo.name == "huge" else Edited(draw_face(0, 32)[0], "female")
+
+    outcome = edit_all({Path(name): tmp_path / f"{name}.png" for name in ("huge", "usual")}, edit)
+    assert outcome["skipped"] == [
+        {"file": "huge", "reason": "huge cannot be edited: there is not enough memory for it."}
+    ]
+    assert [file.name for file in tmp_path.iterdir()] == ["usual.png"]
 
 
 @given(st.text("nose=,.0-1e ", max_size=12), st.floats(allow_nan=False), st.floats(allow_nan=False))
