@@ -73,7 +73,7 @@ def digest(state: Mapping[str, Tensor]) -> str:
     result = hashlib.sha256()
     for key in sorted(state):
         if state[key].is_floating_point():
-            result.update(state[key].float().contiguous().numpy().data)
+            result.update(state[key].detach().float().contiguous().numpy().data)
     return result.hexdigest()[:16]
 
 

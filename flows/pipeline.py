@@ -41,6 +41,8 @@ def pipeline(
     from flows.reporting import messages_in_prefect
     from flows.tasks import run_tasks
 
+    # Prefect's form keeps the newline at the end of a pasted text.
+    data, config, from_model = (text and text.strip() for text in (data, config, from_model))
     os.chdir(os.environ.get(RETURN_TO, "."))
     show_messages()
     settings = Settings.from_environment()

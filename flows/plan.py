@@ -63,7 +63,7 @@ def make_plan(
             log.warning("No data is configured, so this runs the demo on drawn faces. Pass data to train on your own.")
         preset = "demo"
     source = locate(data) if data else None
-    config = load_config(preset or "full", config_file, overrides, minutes)
+    config = load_config(preset, config_file, overrides, minutes)
 
     if from_champion and not from_model:
         registry = open_registry(config.registered_as, settings)

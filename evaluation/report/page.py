@@ -12,7 +12,7 @@ from evaluation.judges.arcface import DEFAULT_ARCFACE
 from evaluation.judges.panel import Panel
 from evaluation.protocol import departures
 from evaluation.report import PAGE, Report, published
-from facialgan.config.evaluation import EvaluationConfig, JudgeConfig, Weights
+from facialgan.config.evaluation import JudgeConfig, Weights
 from facialgan.data.manifest import Dataset
 from facialgan.editing.detection import DEFAULT_DETECTOR
 
@@ -20,6 +20,7 @@ IMAGENET = "Trained on ImageNet, whose images are for non-commercial research."
 TERMS = {
     Weights().inception: f"BSD-3-Clause (torchvision). {IMAGENET}",
     Weights().vgg: f"BSD-3-Clause (torchvision); LPIPS's own layers BSD-2-Clause. {IMAGENET}",
+    "timm/resnet18.tv_in1k:model.safetensors": f"BSD-3-Clause (torchvision). {IMAGENET}",
     Weights().dinov2: "Apache-2.0.",
     JudgeConfig().classifier_start: f"Apache-2.0 (timm). {IMAGENET}",
     DEFAULT_ARCFACE: "Apache-2.0.",
@@ -46,15 +47,16 @@ def write_page(report: Report, figures: Mapping[str, Image.Image], dataset: Data
         parts=report.protocol["parts"],
         published=published,
         departures=departures(dataset, config),
-        sources=[(role, name, TERMS.get(name, UNKNOWN_TERMS)) for role, name in _sources(config, panel).items()],
+        sources=[(role, name, TERMS.get(name, UNKNOWN_TERMS)) for role, name in _sources(report, panel).items()],
     )
     (out / PAGE).write_text(page, encoding="utf-8")
 
 
-def _sources(config: EvaluationConfig, panel: Panel) -> dict[str, str]:
+def _sources(report: Report, panel: Panel) -> dict[str, str]:
     """Where each pretrained network in use came from. Of a local file, only its name is told."""
-    weights, five_point = config.weights, panel.five_point
+    config, weights, five_point = panel.config, panel.config.weights, panel.five_point
     names = {
+        **{"In the training loss": name for key, name in report.model["provenance"].items() if key.startswith("loss_")},
         "Inception v3": "fid" in panel.features and weights.inception,
         "TensorFlow Inception": "fid_tf" in panel.features and (weights.inception_tf or "pytorch-fid's download"),
         "DINOv2": "fid_dinov2" in panel.features and weights.dinov2,

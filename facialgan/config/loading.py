@@ -16,9 +16,22 @@ from facialgan.config.presets import preset_config
 from facialgan.errors import InputError
 from facialgan.recipes import NAMES, defaults_of
 
+DEFAULT_PRESET = "full"
+
+
+class _Loader(yaml.SafeLoader):
+    """YAML forbids a repeated key, but PyYAML keeps the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for place, (key, _) in enumerate(node.value):
+            if key.value in keys[:place]:
+                raise yaml.YAMLError(f"line {key.start_mark.line + 1} repeats the key {key.value}. Join the two.")
+        return super().construct_mapping(node, deep)
+
 
 def load_config(
-    preset: str,
+    preset: str | None,
     file: str | Path | None = None,
     overrides: Sequence[str] = (),
     minutes: float | None = None,
@@ -33,6 +46,7 @@ def load_config(
     if minutes is not None:
         layers.append(("--minutes", {"training": {"minutes": minutes}}))
 
+    preset = _preset(preset, layers)
     shape = _merge(preset_config(preset), [(origin, {"model": values.get("model", {})}) for origin, values in layers])
     base = preset_config(preset, shape.model.size, shape.model.architecture)
     _drop_other_recipes_keys(layers, base)
@@ -48,6 +62,16 @@ def load_config(
 def config_from(values: Mapping[str, Any]) -> Config:
     """The inverse of `dataclasses.asdict`."""
     return _merge(Config(training=defaults_of(values["model"]["architecture"]).training), [("The config", values)])
+
+
+def _preset(given: str | None, layers: Sequence[tuple[str, Any]]) -> str:
+    """The key `preset` chooses one, as `--preset` does."""
+    for origin, values in layers:
+        if "preset" in values:
+            if given not in (None, values["preset"]):
+                raise InputError(f"{origin} names the preset {values['preset']}, but {given} was asked for.")
+            given = str(values["preset"])
+    return given or DEFAULT_PRESET
 
 
 def _drop_other_recipes_keys(layers: Sequence[tuple[str, Any]], base: Config) -> None:
@@ -68,7 +92,7 @@ def _drop_other_recipes_keys(layers: Sequence[tuple[str, Any]], base: Config) ->
 
 def _read(file: Path) -> Any:
     try:
-        values = yaml.safe_load(file.read_bytes()) or {}
+        values = yaml.load(file.read_bytes(), _Loader) or {}
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"The config file {file} cannot be read: {error}") from error
     if not isinstance(values, dict):
@@ -79,7 +103,7 @@ def _read(file: Path) -> Any:
 def _parse(override: str) -> Any:
     key, equals, text = override.partition("=")
     try:
-        value = yaml.safe_load(text)
+        value = yaml.load(text, _Loader)
     except yaml.YAMLError:
         equals = ""
     if not equals:

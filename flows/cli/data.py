@@ -22,7 +22,7 @@ def shard(
     source: Annotated[str, typer.Argument(metavar="SRC", help=DATA_HELP)],
     out: Annotated[str, typer.Option(help=OUT_HELP)],
     size: SizeOption = None,
-    preset: PresetOption = "full",
+    preset: Annotated[str | None, typer.Option(help="The preset whose size is the default.")] = None,
     config: ConfigOption = None,
     overrides: SetOption = None,
     model: Annotated[str | None, typer.Option(help="Labels photos that have no masks. Default: the champion.")] = None,

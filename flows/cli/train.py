@@ -97,7 +97,7 @@ def _parameters(
     from facialgan.config.loading import load_config
     from facialgan.storage import locate
 
-    load_config(preset or "full", config, overrides or (), minutes)
+    load_config(preset, config, overrides or (), minutes)
     return {
         "data": None if data is None else locate(data),
         "preset": preset,

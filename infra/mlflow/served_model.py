@@ -1,6 +1,9 @@
 """The served model. MLflow keeps this file's source and runs it beside a copy of `facialgan`: no pickle."""
 
 import io
+import logging
+import re
+import threading
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from mlflow import MlflowException
 from mlflow.models import ModelSignature, set_model
 from mlflow.pyfunc import PythonModel, PythonModelContext
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
@@ -45,11 +49,30 @@ def example() -> tuple[pd.DataFrame, dict[str, Any]]:
     return pd.DataFrame({"photo": [file.getvalue()]}), {"aligned": True, "seed": 1}
 
 
+class _Dropped(logging.Handler):
+    """MLflow drops unknown parameters and columns before a model sees them. Its warnings are their only trace."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._by_thread: dict[int | None, str] = {}
+        logger = logging.getLogger("mlflow.models.utils")
+        logger.setLevel(logging.WARNING)
+        logger.addHandler(self)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if found := re.match(r"Unrecognized params (.*?) are ignored|Found extra inputs.*`(.*)`", record.getMessage()):
+            self._by_thread[record.thread] = f"parameters {found[1]}" if found[1] else f"columns {found[2]}"
+
+    def refuse(self) -> None:
+        if names := self._by_thread.pop(threading.get_ident(), None):
+            raise MlflowException.invalid_parameter_value(f"This model has no {names}. Its signature lists its own.")
+
+
 class FaceEditorModel(PythonModel):
     """A row in is an encoded photo. A row out is the edited photo, or else an `error` that says why not."""
 
     def load_context(self, context: PythonModelContext) -> None:
-        self.bundle = context.artifacts["bundle"]
+        self.bundle, self.dropped = context.artifacts["bundle"], _Dropped()
 
     @cached_property
     def editor(self) -> "facialgan.FaceEditor":
@@ -57,6 +80,7 @@ class FaceEditorModel(PythonModel):
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         """MLflow fills in every parameter that the caller left out."""
+        self.dropped.refuse()
         options = {o.name: params[o.name] for o in PLAIN if o.default is not None or params[o.name] != TYPES[o.kind][1]}
         for option in PER_PART:
             options[option.name] = {part: params[f"{option.name}_{part}"] for part in self.editor.scheme.editable}

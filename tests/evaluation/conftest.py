@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import pytest
 import torch
-from safetensors.torch import save_file
 from torch import nn
 from torchvision.models import alexnet
 
@@ -13,6 +12,7 @@ from facialgan.bundle import Bundle
 from facialgan.config.evaluation import OFFLINE, Weights
 from facialgan.config.model import ModelConfig
 from facialgan.config.training import Schedule
+from facialgan.recipes.inpainting.config import Training
 from facialgan.training.tracking import Tracker
 
 SIZE = 32
@@ -26,8 +26,8 @@ def alex_file(tmp_path_factory):
         trunk = alexnet().features
     for name, weights in trunk.to_empty(device="cpu").named_parameters():
         nn.init.kaiming_normal_(weights) if name.endswith("weight") else nn.init.zeros_(weights)
-    file = tmp_path_factory.mktemp("weights") / "alex.safetensors"
-    save_file(trunk.state_dict(prefix="features."), file)
+    file = tmp_path_factory.mktemp("weights") / "alex.pth"
+    torch.save(dict(trunk.named_parameters("features")), file)  # as in the real file, they require grad
     return str(file)
 
 
@@ -74,5 +74,9 @@ def bundle(dataset, tmp_path_factory):
     """The folder of an untrained model."""
     torch.manual_seed(0)
     folder = tmp_path_factory.mktemp("bundle")
-    Bundle(ModelConfig(SIZE, 8, 16, mapping_width=16), dataset.domains, provenance={"preset": "demo"}).save(folder)
+    Bundle(
+        ModelConfig(SIZE, 8, 16, mapping_width=16),
+        dataset.domains,
+        provenance={"preset": "demo", "loss_features": Training.features},
+    ).save(folder)
     return folder

@@ -72,6 +72,7 @@ def test_the_page_holds_every_figure_and_refers_to_nothing(first):
     assert all(target.startswith("data:") for target in re.findall(r'(?:src|href)="([^"]{5})', page))
     assert f"{report.metrics['edit_iou_mouth']:.3f}" in page
     assert "32 px, not 256" in page
+    assert re.search(r"In the training loss.*resnet18.tv_in1k.*BSD-3-Clause", page)
 
 
 def test_results_repeat_for_a_seed_at_any_batch_size(first, run):

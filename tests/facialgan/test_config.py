@@ -126,3 +126,19 @@ def test_the_cuts_are_listed_and_spare_the_networks_the_papers_batch_and_what_th
     assert {"training.batch 16 to 2", "evaluation.fid_outputs all to 1"} < set(differences(whole, cut))
     assert load_config("paper", minutes=30, cpu=Cpu(2, True)).training.batch == 8
     assert load_config("full", None, ["training.accumulate=4"], 30, Cpu(2, True)).training.batch == 4
+
+
+def test_a_file_chooses_the_preset_unless_it_contradicts_the_command(tmp_path):
+    (file := tmp_path / "mine.yaml").write_text("preset: small")
+    assert load_config(None, file) == load_config("small", file) == load_config("small") != load_config(None)
+    with pytest.raises(InputError, match="names the preset small, but full was asked for"):
+        load_config("full", file)
+
+
+@pytest.mark.parametrize(
+    "text", ["training: {batch: 4}\nseed: 1\ntraining: {steps: 9}", "training:\n  batch: 4\n  batch: 8"]
+)
+def test_a_repeated_key_is_refused_by_its_line(tmp_path, text):
+    (file := tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(InputError, match=r"mine\.yaml.*line 3 repeats the key"):
+        load_config("small", file)

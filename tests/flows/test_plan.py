@@ -1,6 +1,7 @@
 """What is refused before any stage starts."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
@@ -25,7 +26,7 @@ def plan(tmp_path):
     ("options", "message"),
     [
         ({"data": "no/such/faces.zip"}, "faces.zip.*does not exist"),
-        ({"preset": "huge"}, "demo, small, full, paper"),
+        ({"preset": "huge", "config_file": None}, "demo, small, full, paper"),
         ({"workers": 4096, "overrides": ["training.batch=4096"]}, "cannot be 4096 workers"),
         ({"workers": 2, "overrides": ["training.batch=5"]}, "5 does not divide among 2|cannot be 2 workers"),
         ({"overrides": ["training.features=gone.safetensors"]}, "gone.safetensors.*training.features"),
@@ -48,8 +49,13 @@ def test_an_unlimited_run_at_full_size_is_refused_on_a_cpu(plan):
         plan(preset="full", config_file=None)
 
 
-def test_without_data_it_is_the_demo(plan):
-    assert plan(data=None, preset=None).source is None
+def offline(folder):
+    (file := Path(write_tiny_config(folder / "any.yaml"))).write_text(file.read_text().replace("preset: small", ""))
+    return str(file)
+
+
+def test_without_data_it_is_the_demo(plan, tmp_path):
+    assert plan(data=None, preset=None, config_file=offline(tmp_path)).source is None
 
 
 def test_fine_tuning_takes_the_shape_of_its_starting_model(plan, tmp_path):

@@ -100,3 +100,15 @@ def test_photos_of_any_size_are_served_as_the_editor_edits_them(invoke):
     assert np.array_equal(picture(first), editor.edit(small, reference=reference, aligned=True, **options).image)
     assert np.array_equal(picture(last), editor.edit(large, aligned=True, **options).image)
     assert "not a JPEG" in bad["error"]
+
+
+@pytest.mark.parametrize(
+    ("row", "params", "named"), [({}, {"scale_mouht": 1.2}, "scale_mouht"), ({"referense": "AA=="}, {}, "referense")]
+)
+def test_a_misspelt_name_is_refused_and_the_next_request_is_served(invoke, row, params, named):
+    photo = {"photo": text(draw_face(0, 32)[0])}
+    with pytest.raises(httpx.HTTPStatusError) as raised:
+        invoke({"dataframe_records": [photo | row], "params": {"aligned": True, **params}})
+    assert raised.value.response.status_code == 400
+    assert named in raised.value.response.json()["message"].rpartition("has no")[2]
+    assert invoke({"dataframe_records": [photo], "params": {"aligned": True}})[0]["error"] == ""
