@@ -1,7 +1,6 @@
 """Where, and in what precision, the networks run."""
 
 import ctypes
-import logging
 import platform
 from dataclasses import dataclass
 from typing import TypeVar
@@ -14,8 +13,6 @@ from facialgan.errors import InputError
 Network = TypeVar("Network", bound=nn.Module)
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from malloc.h
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -45,16 +42,6 @@ class Compute:
             libc = ctypes.CDLL(None)
             libc.mallopt(M_MMAP_MAX, 0)
             libc.mallopt(M_TRIM_THRESHOLD, -1)
-
-    def can_compile(self) -> bool:
-        try:
-            torch.compile(lambda x: x + 1)(torch.zeros(2, device=self.device))
-        except RuntimeError as error:
-            log.warning(
-                "Training goes on uncompiled, since torch.compile fails here: %s", str(error).partition("\n")[0]
-            )
-            return False
-        return True
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bf16")

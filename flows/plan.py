@@ -22,6 +22,7 @@ from facialgan.storage import file_system, locate
 from flows.bench.timing import median_seconds
 from flows.bench.train import bare_step
 from flows.models import open_registry, resolve_model
+from infra.gpus import check_gpus
 from infra.ray.launcher import Resources, available_resources
 from infra.settings import Settings
 
@@ -64,6 +65,8 @@ def make_plan(
         preset = "demo"
     source = locate(data) if data else None
     config = load_config(preset, config_file, overrides, minutes)
+    if not settings.ray_address:
+        check_gpus()
 
     if from_champion and not from_model:
         registry = open_registry(config.registered_as, settings)
@@ -85,18 +88,36 @@ def make_plan(
             log.info("The networks take the shape of the starting model: %s, at %d px.", shape.architecture, shape.size)
         overrides = [own, f"model.size={shape.size}", *overrides]
 
+    resources = available_resources(settings)
+    gpus = 0 if workers == 0 else sum(resources.gpus)
+
     def configure(**hardware: Any) -> Config:
-        loaded = load_config(config.preset, config_file, overrides, minutes, **hardware)
+        loaded = load_config(config.preset, config_file, overrides, minutes, gpus=gpus, **hardware)
         return replace(loaded, model=shape or loaded.model)
 
-    resources = available_resources(settings)
     cpu = (
         None
         if resources.use_gpu
-        else Cpu(max(resources.cpus), Compute.choose(config.training.precision).precision == "bf16")
+        else Cpu(max(resources.cpus), Compute.choose(config.training.precision, "cpu").precision == "bf16")
     )
     config = configure(cpu=cpu)
     workers = _checked_workers(workers, resources, config.training)
+    if scaled := config.training.gpus:
+        batch, rate = config.training.batch, config.training.learning_rate
+        log.info(
+            "For %d GPUs the batch is %d and the rate %.2g. To resume on fewer, set training.gpus=%d.",
+            scaled,
+            batch,
+            rate,
+            scaled,
+        )
+    if 0 < workers < gpus:
+        log.warning(
+            "Only %d of the %d GPUs train: the batch of %d is shared among that many.",
+            workers,
+            gpus,
+            config.training.batch,
+        )
     if config.training.batch < (least := defaults_of(config.model.architecture).least_batch):
         log.warning("A batch under %d is known to harm the %s recipe.", least, config.model.architecture)
     recipe_of(config.model.architecture).frozen(config.training)  # that they can be loaded

@@ -9,8 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from data_prep import prepare, source_stamp
 from data_prep.drawn import write_drawn_faces
 from evaluation.judges.arcface import DEFAULT_ARCFACE
@@ -47,6 +45,7 @@ class Stages:
     config: Config
     settings: Settings
     tracker: Tracker
+    apart: bool = False  # every job runs in a worker, so that this process holds no CUDA context
 
     def draw(self) -> str:
         """The demo's faces, as a source for `shard`."""
@@ -129,10 +128,10 @@ class Stages:
         return [*map(pretrained_checksum, names)]
 
     def _run(self, work: str, dataset: Dataset, inputs: dict[str, str], out: str, workers: int | None = None) -> None:
-        """By default it is a job for one device: on the cluster if there is one, and else in this process."""
+        """By default it is a job for one device: on the cluster if there is one."""
         settings = self.settings
         job = asdict(jobs.Job(work, self.config, dataset.location, out, inputs, settings.arcface, settings.detector))
-        if workers := int(bool(settings.ray_address)) if workers is None else workers:
+        if workers := int(self.apart or bool(settings.ray_address)) if workers is None else workers:
             place: dict[str, Any] = {
                 "workers": workers,
                 "resources": available_resources(settings),
@@ -141,7 +140,6 @@ class Stages:
             launch("flows.jobs:run", job, name=f"{work} stage", tracker=self.tracker, **place)
         else:
             jobs.run(job, None, self.tracker)
-            torch.cuda.empty_cache()  # a later stage's workers need the GPU's memory
 
     def _input(self, model: Path | None, role: str = "start") -> dict[str, str]:
         """A model for a job. A cluster's nodes can read it only from storage."""

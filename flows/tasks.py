@@ -35,7 +35,7 @@ log = logging.getLogger("facialgan")
 class Tasks:
     def __init__(self, plan: Plan, settings: Settings, run: MlflowRun) -> None:
         self.plan, self.run, self.tracker = plan, run, RunTracker(run)
-        self.stages = Stages(plan.config, settings, self.tracker)
+        self.stages = Stages(plan.config, settings, self.tracker, apart=plan.workers > 0 and not plan.cpu)
 
     @stage
     def shard(self) -> Dataset:

@@ -40,19 +40,22 @@ class ArcFace:
             self._scales_itself = "Sub" in takewhile(lambda step: step != "Conv", steps)
             self._session = onnxruntime.InferenceSession(file, options, providers)
             (self._input,) = self._session.get_inputs()
-            self._embed(np.zeros((SIZE, SIZE, 3), np.uint8))
+            self._one_at_a_time = self._input.shape[0] == 1  # as many exports are fixed
+            self._embed(np.zeros((1 if self._one_at_a_time else 2, SIZE, SIZE, 3), np.uint8))
         except Exception as error:  # the errors of protobuf and onnxruntime have no narrower base
             raise InputError(f"{file} does not turn a {SIZE} px face into one vector. {REMEDY}") from error
         self.identity = sha256_of(file)[:16]
 
     def __call__(self, photos: Sequence[Image.Image], points: Sequence[NDArray[np.float64]]) -> Tensor:
         """A unit vector for each photo, from the five landmarks of the face in it."""
-        crops = (crop(photo, similarity(five, POINTS), SIZE) for photo, five in zip(photos, points, strict=True))
-        return F.normalize(torch.from_numpy(np.stack([self._embed(np.asarray(face)) for face in crops])))
+        crops = np.stack(
+            [crop(photo, similarity(five, POINTS), SIZE) for photo, five in zip(photos, points, strict=True)]
+        )
+        batches = np.split(crops, len(crops)) if self._one_at_a_time else [crops]
+        return F.normalize(torch.from_numpy(np.concatenate([self._embed(faces) for faces in batches])))
 
-    def _embed(self, face: NDArray[np.uint8]) -> NDArray[np.float32]:
-        """One at a time, because many exports fix their batch size at 1."""
-        x = face[None].astype(np.float32) if self._scales_itself else face[None] / np.float32(127.5) - 1
+    def _embed(self, faces: NDArray[np.uint8]) -> NDArray[np.float32]:
+        x = faces.astype(np.float32) if self._scales_itself else faces / np.float32(127.5) - 1
         x = x if self._input.shape[-1] == 3 else x.transpose(0, 3, 1, 2)
-        (vector,) = self._session.run(None, {self._input.name: np.ascontiguousarray(x)})
-        return vector.reshape(vector.shape[1])
+        (vectors,) = self._session.run(None, {self._input.name: np.ascontiguousarray(x)})
+        return vectors.reshape(len(faces), vectors.shape[1])

@@ -8,7 +8,6 @@ from unittest.mock import patch
 
 import torch
 import torch.nn.functional as F
-from PIL import Image
 from pytorch_fid import inception as pytorch_fid
 from torch import Tensor, nn
 from torchvision.models.inception import Inception3
@@ -17,7 +16,6 @@ from torchvision.transforms.functional import normalize
 from facialgan.config.evaluation import EvaluationConfig
 from facialgan.device import Compute
 from facialgan.pretrained import digest, download_weights, fitting, fold_batch_norms, read_weights
-from facialgan.tensors import photos, stacked
 
 INCEPTION_SIZE = 299
 
@@ -31,9 +29,9 @@ class FeatureNetwork:
 
     @torch.no_grad()
     def __call__(self, pixels: Tensor) -> Tensor:
-        """(N, 3, H, W) uint8 images of any size to (N, features) float32 on the CPU."""
+        """(N, 3, H, W) uint8 images of any size to (N, features) float32 on the device."""
         with self.compute.autocast():
-            return self.network(self.prepare(pixels)).float().cpu()
+            return self.network(self.prepare(pixels)).float()
 
 
 def imagenet_input(pixels: Tensor) -> Tensor:
@@ -42,14 +40,14 @@ def imagenet_input(pixels: Tensor) -> Tensor:
 
 
 def load_inception(config: EvaluationConfig, compute: Compute, remedy: str) -> FeatureNetwork:
-    """The paper's: torchvision's weights, on images that PIL has resized."""
+    """The paper's: torchvision's weights, on images resized as by PIL."""
     state = read_weights(config.weights.inception, remedy)
     state = {key: value for key, value in state.items() if not key.startswith("AuxLogits.")}
     with fitting(config.weights.inception, "torchvision's Inception v3", remedy):
         with torch.device("meta"):
             network = Inception3(aux_logits=False, init_weights=False)
         network.load_state_dict(state, assign=True)
-    prepare = partial(_resized_by_pil, size=INCEPTION_SIZE, method=Image.Resampling.BILINEAR, device=compute.device)
+    prepare = partial(_resized_as_by_pil, size=INCEPTION_SIZE, mode="bilinear", device=compute.device)
     return FeatureNetwork(digest(state), prepare, compute.place(_pooling(network)), compute)
 
 
@@ -88,12 +86,16 @@ def load_dinov2(config: EvaluationConfig, compute: Compute, remedy: str) -> Feat
             raise KeyError(loading)
     compute.place(network).eval()
     size = config.dinov2_size
-    prepare = partial(_resized_by_pil, size=size, method=Image.Resampling.BICUBIC, device=compute.device)
+    prepare = partial(_resized_as_by_pil, size=size, mode="bicubic", device=compute.device)
     return FeatureNetwork(f"{digest(state)}-{size}px", prepare, lambda x: network(x).pooler_output, compute)
 
 
-def _resized_by_pil(pixels: Tensor, size: int, method: Image.Resampling, device: torch.device) -> Tensor:
-    return imagenet_input(stacked(photo.resize((size, size), method) for photo in photos(pixels)).to(device))
+def _resized_as_by_pil(pixels: Tensor, size: int, mode: str, device: torch.device) -> Tensor:
+    """FID is sensitive to the resizing. PIL's goes across and then down, and rounds to 8 bits each time."""
+    x = pixels.to(device).float()
+    for shape in ((x.shape[2], size), (size, size)):
+        x = F.interpolate(x, shape, mode=mode, antialias=True).add_(0.5).floor_().clamp_(0, 255)
+    return imagenet_input(x)
 
 
 def _pooling(network: Inception3) -> nn.Module:

@@ -29,8 +29,14 @@ FEATURES = {
 class Pretrained:
     """A group is a field of `evaluation.metrics`."""
 
-    def __init__(self, config: EvaluationConfig, arcface: str | None = None, detector: str | None = None) -> None:
-        self.config, self.compute = config, Compute.choose(config.precision)
+    def __init__(
+        self,
+        config: EvaluationConfig,
+        arcface: str | None = None,
+        detector: str | None = None,
+        device: str | None = None,
+    ) -> None:
+        self.config, self.compute = config, Compute.choose(config.precision, device)
         self.failures: dict[str, str] = {}
         self._wanted = asdict(config.metrics)
         self.features: dict[str, FeatureNetwork] = {}
@@ -87,7 +93,7 @@ class Panel(Pretrained):
 
 def check_judges(config: EvaluationConfig, *, arcface: str | None = None, detector: str | None = None) -> None:
     """Load every pretrained network that `config` needs, so that a run stops before its training and not after."""
-    pretrained = Pretrained(config, arcface, detector)
+    pretrained = Pretrained(config, arcface, detector, "cpu")
     try:
         starting_trunk(config.judges)
     except InputError as error:

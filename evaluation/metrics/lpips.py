@@ -36,8 +36,10 @@ class Lpips:
         self.stages = [trunk[first + 1 : last + 1] for first, last in zip((-1, *taps), taps, strict=False)]
         self.scaling = ScalingLayer().to(compute.device)
         with (files("lpips") / "weights" / "v0.1" / f"{net}.pth").open("rb") as stream:
-            linear = torch.load(stream, compute.device, weights_only=True)
-        self.channel_weights = [linear[f"lin{level}.model.1.weight"].flatten() for level in range(len(taps))]
+            linear = torch.load(stream, "cpu", weights_only=True)
+        self.channel_weights = [
+            linear[f"lin{level}.model.1.weight"].flatten().to(compute.device) for level in range(len(taps))
+        ]
 
     def __call__(self, groups: Tensor) -> Tensor:
         """(G, K, 3, H, W) uint8 to the (G,) mean distances over each group's K(K-1)/2 pairs."""

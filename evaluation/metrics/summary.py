@@ -16,7 +16,7 @@ from evaluation.judges.features import FeatureNetwork
 from facialgan.checksums import fingerprint
 from facialgan.storage import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SAMPLE = 2048  # features that are kept whole, for KID
 
 
@@ -67,8 +67,9 @@ def remembered(network: FeatureNetwork, batches: Iterator[Tensor], content: obje
     file = cache / "real-features" / f"{name}.safetensors"
     with suppress(OSError, SafetensorError):
         stored = load_file(file)
-        return Summary(int(stored.pop("count")), **stored)
+        count = int(stored.pop("count"))
+        return Summary(count, **{key: value.to(network.compute.device) for key, value in stored.items()})
     summary = summarise(network, batches)
     with replacing(file) as partial:
-        save_file(vars(summary) | {"count": torch.tensor(summary.count)}, partial)
+        save_file({key: torch.as_tensor(value).cpu() for key, value in vars(summary).items()}, partial)
     return summary

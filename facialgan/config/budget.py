@@ -1,4 +1,4 @@
-"""How `--minutes` sizes the stages around the GAN. It goes by the hardware and never by a clock, so a rerun resumes."""
+"""How `--minutes` and the hardware size a run. Nothing here goes by a clock, so a rerun resumes."""
 
 import math
 from collections.abc import Iterator
@@ -64,6 +64,24 @@ def cut_for(cpu: Cpu, config: Config, minutes: float, domains: int) -> Config:
     batch = max(512 // size, 1 << (cpu.cores - 1).bit_length(), defaults_of(config.model.architecture).least_batch)
     training = _at_most(config.training, batch=batch, previews=afforded(PREVIEWS, *PREVIEW_SECONDS, 1))
     return replace(config, segmenter=smaller(config.segmenter, 1024), training=training, evaluation=evaluation)
+
+
+def scaled_for(gpus: int, config: Config) -> Config:
+    """Every GPU gets an equal share. The rates grow as the root of the batch, and a run sees as many faces."""
+    own, least = config.training, defaults_of(config.model.architecture).faces_per_gpu
+    batch = gpus * max(math.ceil(own.batch / gpus), min(least, own.batch))
+    if (growth := batch / own.batch) == 1:
+        return config
+    training = replace(
+        own,
+        batch=batch,
+        gpus=gpus,
+        learning_rate=own.learning_rate * growth**0.5,
+        mapping_learning_rate=own.mapping_learning_rate * growth**0.5,
+        ema=own.ema**growth,
+        default_steps=math.ceil(own.default_steps / growth),
+    )
+    return replace(config, training=training)
 
 
 def differences(old: Any, new: Any, key: str = "") -> Iterator[str]:

@@ -11,7 +11,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from facialgan.config import Config
-from facialgan.config.budget import Cpu, cut_for, fitted
+from facialgan.config.budget import Cpu, cut_for, fitted, scaled_for
 from facialgan.config.presets import preset_config
 from facialgan.errors import InputError
 from facialgan.recipes import NAMES, defaults_of
@@ -37,9 +37,10 @@ def load_config(
     minutes: float | None = None,
     cpu: Cpu | None = None,
     domains: int = 2,
+    gpus: int = 0,
 ) -> Config:
     """The size decides the preset's widths, the architecture its recipe, and a budget the other stages' lengths, on
-    a `cpu` more so. What the user sets wins over all of these.
+    a `cpu` more so. The `gpus` decide the batch. What the user sets wins over all of these.
     """
     layers = [(str(file), _read(Path(file).expanduser()))] if file else []
     layers += [(f"--set {override}", _parse(override)) for override in overrides]
@@ -51,11 +52,13 @@ def load_config(
     base = preset_config(preset, shape.model.size, shape.model.architecture)
     _drop_other_recipes_keys(layers, base)
     asked = _merge(base, layers).training
+    if (gpus := asked.gpus or gpus) and not any("batch" in values.get("training", {}) for _, values in layers):
+        base = scaled_for(gpus, base)
     if asked.minutes:
         base = fitted(base, asked.minutes)
         base = cut_for(cpu, base, asked.minutes, domains) if cpu else base
-        batch = math.lcm(base.training.batch, asked.accumulate)
-        base = replace(base, training=replace(base.training, batch=batch))
+    if base.training.batch != asked.batch:  # the hardware has changed it
+        base = replace(base, training=replace(base.training, batch=math.lcm(base.training.batch, asked.accumulate)))
     return _merge(base, layers)
 
 

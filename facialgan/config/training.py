@@ -31,6 +31,7 @@ class TrainingConfig:
     minutes: float | None = None
     default_steps: int = 200_000
     batch: int = 8  # over all workers together
+    gpus: int | None = None  # how many the default batch and rates are scaled for; None: all that there are
     accumulate: int = 1  # a worker takes its share of the batch in so many pieces, to save memory
     learning_rate: float = 1e-4
     mapping_learning_rate: float = 1e-6
@@ -45,7 +46,7 @@ class TrainingConfig:
 
     def __post_init__(self) -> None:
         require_positive(self, "steps", "minutes", "default_steps", "batch", "learning_rate")
-        require_positive(self, "accumulate", "previews", "checkpoint_minutes", "keep_checkpoints")
+        require_positive(self, "gpus", "accumulate", "previews", "checkpoint_minutes", "keep_checkpoints")
         if self.batch % self.accumulate:
             raise InputError(f"A batch of {self.batch} does not divide into {self.accumulate} pieces to accumulate.")
         if self.precision not in ("auto", "bf16", "fp32"):

@@ -21,6 +21,7 @@ class Defaults:
     training: "TrainingConfig"  # of a subclass, with the recipe's own settings
     floors: "PromotionConfig"
     least_batch: int = 1  # any smaller is known to harm it
+    faces_per_gpu: int = 1  # the fewest that keep one busy
     model_keys: tuple[str, ...] = ()  # the fields of ModelConfig that only its networks read
 
 

@@ -8,6 +8,8 @@ import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from facialgan.errors import FacialGANError
+
 FEWEST_RANKS = 2  # one rank has nothing to share, and DDP would only cost it a copy of each gradient
 
 
@@ -58,3 +60,14 @@ class Replicas:
         total = torch.tensor(values, dtype=torch.float64)
         dist.all_reduce(total, group=self._host_group)
         return (total / self.world).tolist()
+
+    def require_agreement(self) -> None:
+        """Replicas that have drifted apart would go on training, each its own model. Every rank raises, or none."""
+        for name in self._wrappers:
+            sums = torch.stack(
+                [weights.detach().sum(dtype=torch.float64) for weights in self._networks[name].parameters()]
+            )
+            extremes = torch.stack([sums, -sums]).cpu()
+            dist.all_reduce(extremes, dist.ReduceOp.MAX, self._host_group)
+            if not torch.allclose(extremes[0], -extremes[1], rtol=1e-9, atol=1e-9, equal_nan=True):
+                raise FacialGANError(f"The workers' copies of the {name} differ. The last checkpoint is sound.")

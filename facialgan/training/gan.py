@@ -1,6 +1,7 @@
 """The state of GAN training, and one iteration of it."""
 
 import copy
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,8 @@ from facialgan.recipes import recipe_of
 from facialgan.training.batches import split
 from facialgan.training.distributed import Replicas
 from facialgan.training.updates import AVERAGED, Objective, Updates
+
+log = logging.getLogger(__name__)
 
 
 class GanState:
@@ -36,9 +39,25 @@ class GanState:
         frozen = {name: compute.place(network) for name, network in spec.frozen(self.recipe).items()}
         frozen["segmenter"] = copy.copy(segmenter)  # its own view, so that the average's is never compiled
         self.objective: Objective = spec.objective(**self.networks, **frozen, recipe=self.recipe)
-        self.compiled = self.recipe.wants_compiling(compute.device.type == "cuda") and compute.can_compile()
-        if self.compiled:
+
+    def compile(self, batch: Any) -> bool:
+        """If the config wants it, and say whether it worked. A trial iteration, which steps nothing, builds every graph."""
+        if not self.recipe.wants_compiling(self.compute.device.type == "cuda"):
+            return False
+        idle = {name: torch.optim.SGD(network.parameters(), 0.0) for name, network in self.networks.items()}
+        trial = Updates(split(batch, self.recipe.accumulate), idle, Replicas(self.networks, alone=True), self.compute)
+        try:
             self.objective.compile()
+            self.objective.iterate(trial, 0.0, warming_up=False)
+        except RuntimeError as error:
+            log.warning(
+                "Training goes on uncompiled, since torch.compile fails here: %s", str(error).partition("\n")[0]
+            )
+            torch.compiler.set_stance("force_eager")
+            for optimiser in idle.values():
+                optimiser.zero_grad()
+            return False
+        return True
 
     def _adam(self, name: str) -> torch.optim.Adam:
         recipe = self.recipe

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -91,8 +92,11 @@ class GanRun(Tracker):
             state.replicas.world,
         )
 
+        state.compile((first := next(batches))[0])  # before the clock starts
+        all_batches = chain([first], batches)
+
         def step(index: int, progress: float) -> Mapping[str, Tensor]:
-            batch, waited = next(batches)
+            batch, waited = next(all_batches)
             warming_up = self.needs_warm_up and index < WARM_UP_STEPS and progress < WARM_UP_SHARE
             return gan.step(state, batch, index, progress, warming_up) | {"data_wait_seconds": torch.tensor(waited)}
 
@@ -114,13 +118,15 @@ class GanRun(Tracker):
                 start=self.position,
             ):
                 self.position = position
+                if saving := position.progress == 1 or position.seconds - saved >= 60 * recipe.checkpoint_minutes:
+                    saved = position.seconds
+                    state.replicas.require_agreement()
                 if not self.leader:
                     continue
                 if (due := int(self.position.progress * recipe.previews)) > self.history.previews:
                     self.history.previews = due
                     self._look(probe)
-                if self.position.progress == 1 or self.position.seconds - saved >= 60 * recipe.checkpoint_minutes:
-                    saved = self.position.seconds
+                if saving:
                     self.folder.save_later(self._checkpoint(), self.position.step)
 
     def write_model(self, out: Path, provenance: Mapping[str, Any]) -> None:

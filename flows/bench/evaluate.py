@@ -132,5 +132,5 @@ class PlainWay:
         accumulator = Accumulator()
         for start in range(0, len(images), self._config.batch):
             batch: Tensor = torch.stack([self._prepare(image) for image in images[start : start + self._config.batch]])
-            accumulator.add(self._inception(batch.to(self._device)).cpu())
+            accumulator.add(self._inception(batch.to(self._device)))
         return accumulator.summary()

@@ -54,7 +54,7 @@ def bare_step(config: Config, batch: int) -> tuple[Callable[[], None], dict[str,
         "batch": batch,
         "device": torch.cuda.get_device_name() if on_gpu else "cpu",
         "precision": compute.precision,
-        "compiled": state.compiled,
+        "compiled": state.compile(ready),
     }
 
 

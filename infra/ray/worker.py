@@ -17,6 +17,7 @@ from ray.train.collective import broadcast_from_rank_zero
 from facialgan.errors import FacialGANError
 from facialgan.progress import Relay
 from facialgan.training.tracking import Tracker
+from infra.gpus import check_gpus
 from infra.privacy import NO_TELEMETRY
 from infra.provenance import code_version
 from infra.ray.events import Event, EventTracker
@@ -55,6 +56,8 @@ def work(request: dict[str, Any], send: Callable[[Event], object]) -> None:
         logging.getLogger("facialgan").addHandler(Relay(lambda level, text: send(["log", level, text])))
         logging.getLogger("facialgan").setLevel(logging.INFO)
     try:
+        if request["use_gpu"]:
+            check_gpus()
         pkgutil.resolve_name(request["job"])(request["arguments"], ray.train.torch.get_device(), tracker)
     except FacialGANError as error:  # a restart would only meet it again
         send(["error", str(error)])

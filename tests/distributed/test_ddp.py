@@ -10,6 +10,7 @@ from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from facialgan.data.shards import FaceSet
 from facialgan.data.stream import Stream
+from facialgan.errors import FacialGANError
 from facialgan.training import gan
 from facialgan.training.batches import make_batch, over
 from facialgan.training.checkpoint import capture
@@ -71,6 +72,11 @@ def rank_main(rank, dataset, folder):
         )
     except DivergedError:
         results["stopped"] = True
+    next(run.state.networks["generator"].parameters()).data[0, 0, 0, 0] += rank * 1e-4
+    try:
+        run.state.replicas.require_agreement()
+    except FacialGANError as error:
+        results["drift"] = str(error)
     torch.save(results, f"{folder}/{rank}.pt")
     dist.destroy_process_group()
 
@@ -104,6 +110,10 @@ def test_accumulated_pieces_have_the_gradients_of_the_whole_batch(drawn_dataset)
 
 def test_the_replicas_stay_identical(ranks):
     torch.testing.assert_close(ranks[0]["weights"], ranks[1]["weights"], rtol=0, atol=0)
+
+
+def test_replicas_that_differ_in_one_weight_stop_both(ranks):
+    assert all("copies of the generator differ" in rank["drift"] for rank in ranks)
 
 
 def test_divergence_on_one_rank_stops_both(ranks):

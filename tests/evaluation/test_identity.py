@@ -77,8 +77,9 @@ def test_a_source_without_a_face_is_counted_and_still_embedded(five_point):
     assert embed(blank).norm(dim=1).tolist() == pytest.approx([1, 1])
 
 
-def export(file, *, channels_last=False, scales_itself=False, flatten=True):
-    """One convolution, with a batch size that is fixed at 1."""
+def export(file, *, channels_last=False, scales_itself=False, flatten=True, batched=False):
+    """One convolution."""
+    n = "n" if batched else 1
     weights = np.random.default_rng(0).normal(size=(8, 3, 112, 112)).astype(np.float32)
     constants = {"weights": weights, "half": np.float32(127.5), "scale": np.float32(1 / 127.5)}
     steps = [("Transpose", [], {"perm": [0, 3, 1, 2]})] * channels_last
@@ -89,7 +90,7 @@ def export(file, *, channels_last=False, scales_itself=False, flatten=True):
         "embedder",
         [
             helper.make_tensor_value_info(
-                "x0", TensorProto.FLOAT, [1, 112, 112, 3] if channels_last else [1, 3, 112, 112]
+                "x0", TensorProto.FLOAT, [n, 112, 112, 3] if channels_last else [n, 3, 112, 112]
             )
         ],
         [helper.make_tensor_value_info(f"x{len(steps)}", TensorProto.FLOAT, None)],
@@ -99,7 +100,7 @@ def export(file, *, channels_last=False, scales_itself=False, flatten=True):
     return str(file)
 
 
-@pytest.mark.parametrize("kind", ["channels_last", "scales_itself"])
+@pytest.mark.parametrize("kind", ["channels_last", "scales_itself", "batched"])
 def test_each_common_kind_of_export_gives_the_same_vectors(kind, tmp_path):
     faces = [draw_face(n, 112)[0] for n in range(2)]
     plain, other = ArcFace(export(tmp_path / "a.onnx")), ArcFace(export(tmp_path / "b.onnx", **{kind: True}))

@@ -142,3 +142,27 @@ def test_a_repeated_key_is_refused_by_its_line(tmp_path, text):
     (file := tmp_path / "mine.yaml").write_text(text)
     with pytest.raises(InputError, match=r"mine\.yaml.*line 3 repeats the key"):
         load_config("small", file)
+
+
+@pytest.mark.parametrize(
+    ("preset", "gpus", "batch"),
+    [
+        ("full", 1, 16),
+        ("full", 2, 16),
+        ("full", 3, 24),
+        ("full", 7, 56),
+        ("full", 8, 64),
+        ("paper", 8, 8),
+        ("paper", 3, 9),
+    ],
+)
+def test_every_gpu_gets_a_share_and_the_rate_follows_the_batch(preset, gpus, batch):
+    usual, scaled = load_config(preset).training, load_config(preset, gpus=gpus).training
+    assert scaled.batch == batch
+    assert (scaled.learning_rate / usual.learning_rate) ** 2 == pytest.approx(batch / usual.batch)
+    assert scaled.step_limit * batch == pytest.approx(usual.step_limit * usual.batch, rel=1e-4)
+
+
+def test_a_batch_that_was_set_is_kept_and_a_scaled_run_resumes_on_fewer_gpus():
+    assert load_config("full", None, ["training.batch=16"], gpus=8) == load_config("full")
+    assert load_config("full", None, ["training.gpus=8"], gpus=4) == load_config("full", gpus=8)

@@ -11,34 +11,37 @@ from pathlib import Path
 import torch
 
 SECONDS = 460  # for all of it
-PYTEST = "-m pytest tests/gpu -q --noconftest -p no:cacheprovider -m"
+PYTEST = "-m pytest -q --noconftest -p no:cacheprovider -m"
 OURS, BASELINE = "-m flows.bench.train", "tests/reference/baseline.py"
 
-# The quick ones first: compiling takes what time is left.
+# The default preset first, and the quick jobs before compiling, which takes what time is left.
 JOBS = {
-    "tests": [*PYTEST.split(), "not slow"],
+    "full_eager": f"{OURS} full 16".split(),
+    "tests": [*PYTEST.split(), "not slow", "tests/gpu/test_device.py"],
+    "stages": [*PYTEST.split(), "not slow", "tests/gpu/test_stages.py"],
     "baseline_train": f"{BASELINE} train --batch 8 --warmup 3 --repeats 10".split(),
     "paper_eager": f"{OURS} paper 8".split(),
-    "full_eager": f"{OURS} full 16".split(),
     "baseline_edit": f"{BASELINE} infer --batch 1 --warmup 3 --repeats 20".split(),
     "paper_edit": ["-m", "flows.bench.edit", "paper"],
-    "paper_compiled": f"{OURS} paper 8 --compile".split(),
     "full_compiled": f"{OURS} full 16 --compile".split(),
-    "compiled_tests": [*PYTEST.split(), "slow"],
+    "paper_compiled": f"{OURS} paper 8 --compile".split(),
+    "compiled_tests": [*PYTEST.split(), "slow", "tests/gpu/test_device.py"],
 }
 RATIOS = {"paper_eager": "baseline_train", "paper_compiled": "baseline_train", "paper_edit": "baseline_edit"}
 
 
 def run(arguments, seconds):
     """A job's last line, as JSON if it is that. Each has a process of its own, so that peak memory is its own."""
-    with subprocess.Popen([sys.executable, *arguments], stdout=subprocess.PIPE, text=True, process_group=0) as job:
+    with subprocess.Popen(
+        [sys.executable, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, process_group=0
+    ) as job:
         try:
-            output, _ = job.communicate(timeout=max(seconds, 0))
+            output, errors = job.communicate(timeout=max(seconds, 0))
         except subprocess.TimeoutExpired:
             os.killpg(job.pid, signal.SIGKILL)  # with its compilers
             return {"error": "out of time; run it again, since what was compiled is kept"}
     if job.returncode:
-        return {"error": output[-4000:] or f"exit status {job.returncode}"}
+        return {"error": output[-4000:] + errors[-4000:] or f"exit status {job.returncode}"}
     last = output.splitlines()[-1]
     return json.loads(last) if last.startswith("{") else {"summary": last}
 

@@ -36,8 +36,8 @@ def true_fp32(monkeypatch):
 class Run:
     """At a negligible rate, since Adam's first steps are the gradients' signs and would magnify rounding."""
 
-    def __init__(self, preset, compute=HERE):
-        self.config = tiny_config(preset, learning_rate=1e-9, mapping_learning_rate=1e-9)
+    def __init__(self, preset, compute=HERE, **training):
+        self.config = tiny_config(preset, learning_rate=1e-9, mapping_learning_rate=1e-9, **training)
         self.config = replace(self.config, model=replace(self.config.model, width=8, max_width=16))
         self.state = gan.GanState(self.config, "ab", tiny_segmenter(), compute)
         self.batch = make_batch(noise_pairing(4, 32), self.config, 0, 0, compute.device)
@@ -76,7 +76,8 @@ def test_a_step_never_waits_for_the_gpu(preset):
 @pytest.mark.slow
 def test_a_compiled_step_is_the_eager_step(preset):
     torch.compiler.reset()
-    (compiled := Run(preset)).state.objective.compile()
+    compiled = Run(preset, compile=True)
+    assert compiled.state.compile(compiled.batch)
     assert compiled.step() == pytest.approx(Run(preset).step(), rel=0.02, abs=1e-4)
 
 

@@ -21,4 +21,5 @@ class Training(TrainingConfig):
 DEFAULTS = Defaults(
     Training(learning_rate=1.5e-3, mapping_learning_rate=1e-2, weight_decay=0, ema=0.998, segmentation_weight=0.5),
     PromotionConfig(min_domain_accuracy=0.85, min_edit_iou_share=0.8, min_identity_accuracy=0.75, min_diversity=0.1),
+    faces_per_gpu=8,
 )

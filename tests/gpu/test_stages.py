@@ -1,0 +1,74 @@
+"""Every stage on the GPU or, without one, on a pretended one, so that a tensor left behind fails either way."""
+
+from contextlib import nullcontext
+from dataclasses import replace
+
+import pytest
+import torch
+
+from data_prep import prepare
+from data_prep.drawn import write_drawn_faces
+from evaluation.judges.features import FeatureNetwork, _resized_as_by_pil
+from evaluation.judges.panel import Panel
+from evaluation.judges.trained import train_judges
+from evaluation.metrics.lpips import TRUNKS
+from evaluation.probe import Probe
+from evaluation.stages import evaluate
+from facialgan.config.evaluation import Weights
+from facialgan.data.shards import FaceSet
+from facialgan.device import Compute
+from facialgan.training import feed
+from facialgan.training.run import GanRun
+from facialgan.training.segmenter import train_segmenter
+from facialgan.training.tracking import Tracker
+from tests.gpu.pretend import GPU, PretendGpu
+from tests.tiny import tiny_config
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(pin_memory|CUDA is not available)")
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    if torch.cuda.is_available():
+        return nullcontext()
+    monkeypatch.setattr(Compute, "choose", lambda precision="auto", device=None: Compute(GPU, "fp32"))
+    monkeypatch.setitem(feed.LOADERS, "cuda", 0)
+    return PretendGpu()
+
+
+def test_a_tensor_left_behind_fails(gpu):
+    with gpu:
+        there = torch.ones(3).to(GPU)
+        assert ((there * torch.tensor(2.0))[torch.tensor([0])].device, there.cpu().device.type) == (GPU, "cpu")
+        for mistake in (lambda: there + torch.ones(3), there.numpy, lambda: torch.ones(3)[there.long()]):
+            with pytest.raises((RuntimeError, TypeError)):
+                mistake()
+
+
+@pytest.mark.parametrize("preset", ["small", "paper"])
+def test_the_segmenter_the_judges_the_gan_and_evaluation_keep_to_their_device(gpu, preset, tmp_path):
+    write_drawn_faces(tmp_path / "faces", 64, 32)
+    data, config = (
+        prepare(str(tmp_path / "faces"), str(tmp_path / "shards"), 32),
+        tiny_config(preset, steps=2, previews=1),
+    )
+    torch.save(TRUNKS["alex"][0]().state_dict(), tmp_path / "alex.pth")
+    scoring = replace(config.evaluation, lpips_net="alex", weights=Weights(alex=str(tmp_path / "alex.pth")))
+    scoring = replace(scoring, metrics=replace(scoring.metrics, lpips=True), sweep_sources=1)
+    with gpu:
+        compute, tracker = Compute.choose(), Tracker()
+        how = {"name": "segmenter", "width": 2, "schedule": config.segmenter, "seed": 0}
+        segmenter = train_segmenter(FaceSet(data, "train"), compute=compute, tracker=tracker, **how)
+        train_judges(data, scoring, tmp_path / "judges", tracker)
+        run = GanRun(config, data, segmenter, str(tmp_path / "checkpoints"), compute, tracker)
+        run.train(Probe(data, tmp_path / "judges", scoring))
+        run.write_model(tmp_path / "model", {})
+        resumed = GanRun(config, data, segmenter, str(tmp_path / "checkpoints"), compute, tracker)
+
+        panel = Panel(data, tmp_path / "judges", scoring, None, None)
+        shrunk = lambda pixels: _resized_as_by_pil(pixels, 4, "bilinear", compute.device)  # noqa: E731
+        panel.features["fid"] = FeatureNetwork("pixels", shrunk, torch.nn.Flatten(), compute)
+        del panel.absent["fid"]
+        report = evaluate(tmp_path / "model", data, panel, tmp_path / "report", tmp_path / "cache", tracker)
+        assert {weights.device.type for weights in resumed.state.average.parameters()} == {"cuda"}
+    assert {"kid_latent", "lpips_alex_reference", "edit_iou_mouth", "domain_accuracy"} <= report.metrics.keys()
