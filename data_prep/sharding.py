@@ -22,6 +22,7 @@ from data_prep.writer import write_shards
 from facialgan import storage
 from facialgan.config.data import DataConfig
 from facialgan.config.model import SIZES
+from facialgan.data.lineage import keys_of
 from facialgan.data.manifest import INDEX, MANIFEST, SPLITS, UNKNOWN, Dataset
 from facialgan.data.records import Records
 from facialgan.errors import FacialGANError, InputError
@@ -191,11 +192,12 @@ def _resize(dataset: Dataset, size: int, spool: Path, tracker: Tracker) -> tuple
         names = [json.loads(line)["file"] for line in lines]
         earlier = audit.read_audit(dataset)
         plan.notes, plan.skipped = earlier["notes"], [Remark(**remark) for remark in earlier["skipped"]]
+    faces, people = keys_of(records.index)
     for row, entry in enumerate(records.index):
         pixels, labels = records.read(row)
         face = Decoded(Image.fromarray(pixels), labels, row.to_bytes(8), dataset.size)
         sample = spool_face(face, size, plan.scheme, spool / "resized")
-        sample.domain = dataset.domains[entry["domain"]]
+        sample.domain, sample.inherited = dataset.domains[entry["domain"]], (int(faces[row]), int(people[row]))
         sample.name, sample.split, sample.smile = names[row], SPLITS[entry["split"]], int(entry["smile"])
         sample.identity = "" if entry["identity"] == UNKNOWN else str(entry["identity"])
         samples.append(sample)

@@ -35,6 +35,13 @@ class Sample:
     split: str = ""
     smile: int = UNKNOWN
     identity: str = ""
+    inherited: tuple[int, int] | None = None  # the `keys` that it had in larger shards
+
+    @property
+    def keys(self) -> tuple[int, int]:
+        """By which a model records having seen this face and this person."""
+        person = hashlib.sha256(self.identity.encode(errors="surrogateescape")).digest() if self.identity else b""
+        return self.inherited or (int.from_bytes(self.origin[:8]), int.from_bytes(person[:8]))
 
     def encoded(self) -> tuple[bytes, bytes]:
         with self.spool.open("rb") as stream:

@@ -34,6 +34,7 @@ def write_shards(
     index["domain"] = [domains.index(sample.domain) for sample in samples]
     index["smile"] = [sample.smile for sample in samples]
     index["identity"] = [people.setdefault(s.identity, len(people)) if s.identity else UNKNOWN for s in samples]
+    index["face"], index["person"] = np.array([sample.keys for sample in samples], np.uint64).T
     content = hashlib.sha256(b"".join(sample.digest for sample in samples) + index.tobytes()).hexdigest()
 
     tally = Counter((sample.split, sample.domain) for sample in samples)

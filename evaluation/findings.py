@@ -5,10 +5,11 @@ from math import nan
 
 from evaluation.scores import Scores
 from evaluation.translation import GUIDES
+from facialgan.config.promotion import PromotionConfig
 
 LEAST_DIVERSITY = 0.1  # of the LPIPS between real faces
 LEAST_ACCURACY, LEAST_IOU = 0.05, 0.02  # the leads over a broken model that count
-TRUSTED_ACCURACY, TRUSTED_IOU = 0.7, 0.3  # what a judge must score on real faces
+TRUSTED_ACCURACY, TRUSTED_IOU = PromotionConfig.min_judge_accuracy, PromotionConfig.min_judge_iou
 
 
 def findings(scores: Scores, lpips_net: str, parts: Iterable[str]) -> Iterator[str]:

@@ -15,27 +15,24 @@ from evaluation.report import Report
 from evaluation.scores import Scores, average
 from evaluation.translation import Advance, Translation
 from facialgan.config.evaluation import EvaluationConfig
-from facialgan.data.manifest import Dataset
 from facialgan.data.shards import FaceSet
 from facialgan.training.tracking import Tracker
 
 WELL_SAMPLED = 2048  # images: below the number of Inception's features, a covariance is singular
 
 
-def measure(
-    translations: Sequence[Translation], dataset: Dataset, panel: Panel, cache: Path, tracker: Tracker
-) -> Report:
+def measure(translations: Sequence[Translation], faces: FaceSet, panel: Panel, cache: Path, tracker: Tracker) -> Report:
     def counting(name: str, count: int | None, passes: int = 1) -> Advance:
         total, done = passes * sum(len(one.direction.sources[:count]) for one in translations), 0
 
-        def advance(faces: int) -> None:
+        def advance(more: int) -> None:
             nonlocal done
-            done += faces
+            done += more
             tracker.progress(f"evaluating {name}", done, total)
 
         return advance
 
-    config, parts = panel.config, list(dataset.scheme.merged.editable)
+    config, dataset, parts = panel.config, faces.dataset, list(faces.scheme.editable)
     each = [Scores() for _ in translations]
     table_1 = StyleTransfer(panel, FaceSet(dataset, "train"), config, cache, counting("style", config.sources))
     for scores, translation in zip(each, translations, strict=True):
@@ -59,9 +56,9 @@ def measure(
             overall.skip(names, reason)
     return Report(
         **asdict(overall),
-        protocol=describe_protocol(dataset, config, panel),
+        protocol=describe_protocol(faces, config, panel),
         findings=list(findings(overall, config.lpips_net, parts)),
-        notes=list(_notes(translations, each, overall, dataset, config)),
+        notes=list(_notes(translations, each, overall, faces, config)),
         directions=[
             dict(zip(("source", "target"), one.direction.names, strict=True)) | asdict(scores)
             for one, scores in zip(translations, each, strict=True)
@@ -74,11 +71,13 @@ def _notes(
     translations: Sequence[Translation],
     each: Sequence[Scores],
     overall: Scores,
-    dataset: Dataset,
+    faces: FaceSet,
     config: EvaluationConfig,
 ) -> Iterator[str]:
+    if known := faces.dataset.splits["val"] - len(faces):
+        yield f"{known} validation faces are left out: a model in this comparison was trained on them or their people."
     seen = {one.direction.names[0] for one in translations}
-    if unseen := [name for name in dataset.domains if name not in seen]:
+    if unseen := [name for name in faces.dataset.domains if name not in seen]:
         yield f"These domains have no validation faces, so nothing is translated from or to them: {', '.join(unseen)}."
     if any(name.startswith("fid") for name in overall.metrics):
         fewest = min(len(one.direction.sources[: config.sources]) for one in translations)

@@ -11,7 +11,7 @@ from torch import Tensor
 from evaluation.edits import borrowed
 from evaluation.judges.panel import Panel
 from evaluation.metrics.segmentation import iou
-from evaluation.translation import Translation, directions, require_match, shuffled
+from evaluation.translation import Translation, directions, require_domains, shuffled
 from facialgan.bundle import Bundle
 from facialgan.config.evaluation import EvaluationConfig
 from facialgan.data.manifest import Dataset
@@ -66,7 +66,7 @@ class Probe:
 
     def __call__(self, bundle: Bundle) -> dict[str, float]:
         """`score` is the distance from real faces, plus the mean shortfall of the edit IoUs, plus 1 if collapsed."""
-        require_match(bundle, self._dataset.size, self._dataset.domains)
+        require_domains(bundle, self._dataset.domains)
         found: dict[str, list[float]] = defaultdict(list)
         editor = FaceEditor(bundle, compute=self._panel.compute)
         for direction in self._directions:

@@ -10,21 +10,23 @@ from evaluation.translation import GUIDES
 from facialgan.checksums import fingerprint
 from facialgan.config.evaluation import PAPER, EvaluationConfig
 from facialgan.data.manifest import Dataset
+from facialgan.data.shards import FaceSet
 
 VERSION = 2  # of the definitions: raise it with any change that moves a score
 TABLE_1 = ("sources", "outputs", "fid_outputs", "real_faces")
 PUBLISHED_SIZE = 256
 
 
-def describe_protocol(dataset: Dataset, config: EvaluationConfig, panel: Panel) -> dict[str, Any]:
+def describe_protocol(faces: FaceSet, config: EvaluationConfig, panel: Panel) -> dict[str, Any]:
     """Networks are named by their checksums, so it does not matter where their files are. Nor does the batch size."""
-    settings = asdict(config)
+    settings, dataset = asdict(config), faces.dataset
     protocol = {
         "version": VERSION,
         "data": dataset.fingerprint,
         "size": dataset.size,
         "parts": list(dataset.scheme.merged.editable),
-        "split": "val",
+        "split": faces.split,
+        "faces": fingerprint(faces.rows.tolist()),
         **{name: settings[name] for name in (*TABLE_1, "edit_sources", "sweep_sources", "seed")},
         "precision": panel.compute.precision,
         "networks": panel.identities(),

@@ -10,8 +10,9 @@ from evaluation.report import Report
 from evaluation.report.charts import draw_charts
 from evaluation.report.figures import draw_figures
 from evaluation.report.page import write_page
-from evaluation.translation import Translation, directions, require_match
+from evaluation.translation import Translation, directions, require_domains
 from facialgan.bundle import Bundle, describe
+from facialgan.data.lineage import seen_by
 from facialgan.data.manifest import Dataset
 from facialgan.data.shards import FaceSet
 from facialgan.editing.face_editor import FaceEditor
@@ -19,19 +20,28 @@ from facialgan.training import SUMMARY
 from facialgan.training.tracking import Tracker
 
 
-def evaluate(bundle: Path, dataset: Dataset, panel: Panel, out: Path, cache: Path, tracker: Tracker) -> Report:
-    """Score a bundle on the `val` split, and write `report.json`, `report.html` and the figures into `out`.
+def held_out(dataset: Dataset, *models: Path | None) -> FaceSet:
+    """The validation faces of people whom none of these models, nor any of their ancestors, has seen."""
+    return FaceSet(dataset, "val", without=seen_by(*(describe(model)["provenance"] for model in models if model)))
+
+
+def evaluate(
+    bundle: Path, dataset: Dataset, panel: Panel, out: Path, cache: Path, tracker: Tracker, rival: Path | None = None
+) -> Report:
+    """Score a bundle on faces that are new to it and its `rival`, and write the report into `out`.
 
     A pretrained network that cannot be loaded costs its metrics, which are listed with the reason, and no others.
     """
     model, config = Bundle.load(bundle), panel.config
-    require_match(model, dataset.size, dataset.domains)
+    require_domains(model, dataset.domains)
+    faces = held_out(dataset, bundle, rival)
     editor = FaceEditor(model, compute=panel.compute)
-    translations = [Translation(editor, direction, config) for direction in directions(FaceSet(dataset, "val"), config)]
-    report = measure(translations, dataset, panel, cache, tracker)
+    translations = [Translation(editor, direction, config) for direction in directions(faces, config)]
+    report = measure(translations, faces, panel, cache, tracker)
     card = {
         "sha256": describe(bundle)["sha256"],
         "parameters": sum(weights.numel() for weights in model.parameters()),
+        "size": model.config.size,
         "domains": list(model.domains),
         "provenance": {key: value for key, value in model.provenance.items() if isinstance(value, str | int)},
     }

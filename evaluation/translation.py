@@ -61,9 +61,7 @@ def directions(faces: FaceSet, config: EvaluationConfig) -> list[Direction]:
     return [Direction(faces, a, b, orders[a], orders[b][:references]) for a, b in pairs]
 
 
-def require_match(bundle: Bundle, size: int, domains: Sequence[str]) -> None:
-    if bundle.config.size != size:
-        raise InputError(f"The model makes faces of {bundle.config.size} px, but the data's are of {size} px.")
+def require_domains(bundle: Bundle, domains: Sequence[str]) -> None:
     if not set(domains) <= set(bundle.domains):
         raise InputError(
             f"The data's domains are {', '.join(domains)}, but the model's are {', '.join(bundle.domains)}."
@@ -92,7 +90,7 @@ class Translation:
             painted, true = portrait.labels, sources.faces.labels[n].numpy()
             for part in self.scheme.editable.values() if asked is not None else ():
                 if ((shape := asked[n].numpy() == part) != (true == part)).any():  # type: ignore[index]
-                    painted = masks.redraw(painted, part, shape, portrait.scheme)
+                    painted = masks.redraw(painted, part, portrait.to_labels(shape.view(np.uint8)) > 0, portrait.scheme)
             edits.append(Edit(portrait, look, Reshape(smile=smile), painted))
         return stacked(self.editor.apply(edits))
 

@@ -58,4 +58,4 @@ def pipeline(
             from_model=from_model,
             from_champion=retrain and not afresh,
         )
-        return run_tasks(plan, settings, retrain)
+        return run_tasks(plan, settings, retrain and not afresh)

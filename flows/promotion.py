@@ -23,12 +23,13 @@ class Registration:
 def register(
     model: Path, report: Report, dataset: Dataset, judges: str, stages: Stages, run_id: str, source: str
 ) -> Registration:
-    """Weights that were judged before keep their version and their verdict, so a rerun never undoes a rollback."""
+    """Known weights keep their version. A refusal is weighed again; a promotion is not, so no rollback is undone."""
     config, settings = stages.config, stages.settings
     registry, description = open_registry(config.registered_as, settings), describe(model)
     with registry.lock:
         known = registry.with_weights(description["sha256"])
-        if known and "verdict" in known.tags:
+        crowned = {change[side] for change in registry.record() for side in ("from", "to")}
+        if known and known.number in crowned and "reasons" in known.tags:
             return Registration(known.number, CHAMPION in known.aliases, tuple(known.tags["reasons"].splitlines()))
         tags = {
             "weights": description["sha256"],
@@ -39,12 +40,15 @@ def register(
             "protocol": report.protocol["id"],
         }
         version = known.number if known else registry.add(model, run_id, tags)
+        for key, value in tags.items() if known else ():
+            registry.client.set_model_version_tag(registry.name, str(version), key, value)
 
         try:
             champion_report = None
             if (champion := registry.holding(CHAMPION)) and champion.number != version:
                 rival = resolve_model(registry.uri(champion.number), settings)
-                champion_report = Report.load(stages.evaluate(rival, dataset, judges))
+                report = Report.load(stages.evaluate(model, dataset, judges, rival))
+                champion_report = Report.load(stages.evaluate(rival, dataset, judges, model))
             decision = decide(report, champion_report, config.promotion, config.evaluation.lpips_net)
         except InputError as error:
             decision = Decision(False, (f"The champion cannot be scored on these faces: {error}",))

@@ -12,6 +12,7 @@ from typing import Any
 from data_prep import prepare, source_stamp
 from data_prep.drawn import write_drawn_faces
 from evaluation.judges.arcface import DEFAULT_ARCFACE
+from evaluation.stages import held_out
 from facialgan.bundle import DESCRIPTION, WEIGHTS, describe
 from facialgan.checksums import fingerprint, sha256_of
 from facialgan.config import Config
@@ -104,12 +105,14 @@ class Stages:
 
         return fetch(cached("models", name, self.settings, make))
 
-    def evaluate(self, model: Path, dataset: Dataset, judges: str) -> Path:
-        """The folder of the report."""
+    def evaluate(self, model: Path, dataset: Dataset, judges: str, rival: Path | None = None) -> Path:
+        """The folder of the report, on faces that neither model has seen."""
         inputs = [dataset.fingerprint, _weights(model), output_checksum(judges), *self._recognisers()]
-        inputs += map(pretrained_checksum, self.config.evaluation.pretrained())
+        inputs += [*map(pretrained_checksum, self.config.evaluation.pretrained())]
+        inputs.append(fingerprint(held_out(dataset, model, rival).rows.tolist()))
         code = ["flows.jobs.evaluate", _recipe(ModelConfig(**describe(model)["model"]))]
-        make = partial(self._run, "evaluate", dataset, {"judges": judges, **self._input(model, "model")})
+        models = self._input(model, "model") | self._input(rival, "rival")
+        make = partial(self._run, "evaluate", dataset, {"judges": judges, **models})
         return fetch(cached("reports", stage_name(code, [self.config.evaluation], inputs), self.settings, make))
 
     def _sharded(self, source: str, name: str, model: Path | Callable[[], Path]) -> Dataset:
@@ -160,8 +163,10 @@ class Stages:
 
 
 def recipe_fingerprint(config: Config) -> str:
-    """All that a user can choose and that can change the trained model."""
-    return fingerprint(*map(chosen, [config.data, config.segmenter, config.evaluation.judges, *_gan_settings(config)]))
+    """All that a user can choose and that can change the trained model or its verdict."""
+    return fingerprint(
+        *map(chosen, [config.data, config.segmenter, config.evaluation, config.promotion, *_gan_settings(config)])
+    )
 
 
 def _gan_settings(config: Config) -> list[Any]:

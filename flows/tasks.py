@@ -86,7 +86,7 @@ class Tasks:
         )
 
 
-def run_tasks(plan: Plan, settings: Settings, retrain: bool) -> dict[str, Any]:
+def run_tasks(plan: Plan, settings: Settings, if_changed: bool) -> dict[str, Any]:
     client, config = connect(settings), plan.config
     close_abandoned(settings)
     tags = {"prefect_flow_run": str(runtime.flow_run.id), "preset": config.preset, "code_version": code_version()}
@@ -96,7 +96,7 @@ def run_tasks(plan: Plan, settings: Settings, retrain: bool) -> dict[str, Any]:
 
         tasks = Tasks(plan, settings, run)
         dataset = tasks.shard()
-        if retrain and (version := promotion.already_trained(dataset, tasks.source_name, tasks.stages)):
+        if if_changed and (version := promotion.already_trained(dataset, tasks.source_name, tasks.stages)):
             log.info(message := f"Neither the data nor the config has changed since version {version}: nothing to do.")
             create_markdown_artifact(message, key="facialgan-summary")
             return {"run_id": run.id, "version": version}

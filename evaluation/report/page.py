@@ -55,8 +55,13 @@ def write_page(report: Report, figures: Mapping[str, Image.Image], dataset: Data
 def _sources(report: Report, panel: Panel) -> dict[str, str]:
     """Where each pretrained network in use came from. Of a local file, only its name is told."""
     config, weights, five_point = panel.config, panel.config.weights, panel.five_point
+    provenance = report.model["provenance"]
     names = {
-        **{"In the training loss": name for key, name in report.model["provenance"].items() if key.startswith("loss_")},
+        **{
+            f"In the training {key.replace('_', ', ')}": name
+            for key, name in provenance.items()
+            if key.startswith("loss_")
+        },
         "Inception v3": "fid" in panel.features and weights.inception,
         "TensorFlow Inception": "fid_tf" in panel.features and (weights.inception_tf or "pytorch-fid's download"),
         "DINOv2": "fid_dinov2" in panel.features and weights.dinov2,

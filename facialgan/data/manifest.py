@@ -11,7 +11,7 @@ from facialgan import storage
 from facialgan.errors import InputError
 from facialgan.labels import FIVE, Scheme
 
-FORMAT_VERSION = 2  # 1 has no `scheme`
+FORMAT_VERSION = 2  # 1 has no `scheme`, and its index no `face` or `person`
 MANIFEST, INDEX = "manifest.json", "index.npy"
 SPLITS = ("train", "select", "val", "test")
 LEAST_SELECT = 2  # faces of each domain; training faces make up the number
@@ -22,6 +22,7 @@ INDEX_ROW = np.dtype(
     [
         *((name, "<i8") for name in ("shard", "image_at", "image_bytes", "labels_at", "labels_bytes", "crc")),
         *((name, "<i4") for name in ("split", "domain", "smile", "identity")),
+        *((name, "<u8") for name in ("face", "person")),  # hashes of the source's pixels, and of a name or else 0
     ]
 )
 

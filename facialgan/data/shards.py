@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from facialgan.data.lineage import Keys, strangers
 from facialgan.data.manifest import LEAST_SELECT, SPLITS, Dataset
 from facialgan.data.records import Records
 from facialgan.errors import InputError
@@ -32,8 +33,8 @@ class FaceSet:
     Where a set is so small that `select` has under LEAST_SELECT faces of a domain, training faces make up the number.
     """
 
-    def __init__(self, dataset: Dataset, split: str, merged: bool = True) -> None:
-        """Unless `merged`, labels tell all of the data's parts."""
+    def __init__(self, dataset: Dataset, split: str, merged: bool = True, without: Keys | None = None) -> None:
+        """Unless `merged`, labels tell all of the data's parts. `without` leaves out what a model has seen."""
         if split not in dataset.splits:
             raise InputError(f"{dataset.location} has no split {split!r}, only {', '.join(dataset.splits)}.")
         self.dataset, self.split = dataset, split
@@ -46,13 +47,15 @@ class FaceSet:
                 members = index["domain"] == domain
                 lacking = max(LEAST_SELECT - int((chosen & members).sum()), 0)
                 chosen[np.flatnonzero(members & (index["split"] == SPLITS.index("train")))[:lacking]] = True
-        self._rows = np.flatnonzero(chosen)
+        if without is not None:
+            chosen &= strangers(index, without)
+        self.rows = np.flatnonzero(chosen)
         self.domain, self.smile, self.identity = (
             torch.from_numpy(index[name][chosen].astype(np.int64)) for name in ("domain", "smile", "identity")
         )
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self.rows)
 
     def take(self, indices: Indices, flips: Sequence[bool] | NDArray[np.bool_] | None = None) -> Faces:
         """These faces, mirrored where `flips` says so."""
@@ -60,7 +63,7 @@ class FaceSet:
         size = self.dataset.size
         image = np.empty((len(chosen), 3, size, size), np.uint8)
         labels = np.empty((len(chosen), size, size), np.uint8)
-        for n, row in enumerate(self._rows[chosen].tolist()):
+        for n, row in enumerate(self.rows[chosen].tolist()):
             pixels, classes = self._records.read(row)
             direction = -1 if flips is not None and flips[n] else 1
             image[n], labels[n] = pixels[:, ::direction].transpose(2, 0, 1), classes[:, ::direction]

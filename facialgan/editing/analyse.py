@@ -48,7 +48,7 @@ class Portrait(Located):
 
     @cached_property
     def labels(self) -> Labels:
-        return self.findings.segmented[self.place][0] if self.given_mask is None else self._to_labels(self.given_mask)
+        return self.findings.segmented[self.place][0] if self.given_mask is None else self.to_labels(self.given_mask)
 
     @cached_property
     def domain(self) -> int:
@@ -87,11 +87,11 @@ class Portrait(Located):
 
     def labels_of(self, mask: Labels) -> Labels:
         """Only what differs from the photo's own mask is carried over, so that resampling alone edits nothing."""
-        drawn = self._to_labels(mask)
-        own = self.labels if self.given_mask is not None else self._to_labels(self.mask_of(self.labels))
+        drawn = self.to_labels(mask)
+        own = self.labels if self.given_mask is not None else self.to_labels(self.mask_of(self.labels))
         return np.where(drawn == own, self.labels, drawn)
 
-    def _to_labels(self, mask: Labels) -> Labels:
+    def to_labels(self, mask: Labels) -> Labels:
         return warp(mask, self.matrix, (len(self.crop),) * 2, *_AS_CLASSES)
 
 

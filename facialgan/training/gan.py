@@ -41,7 +41,7 @@ class GanState:
         self.objective: Objective = spec.objective(**self.networks, **frozen, recipe=self.recipe)
 
     def compile(self, batch: Any) -> bool:
-        """If the config wants it, and say whether it worked. A trial iteration, which steps nothing, builds every graph."""
+        """Say whether it was wanted and worked. A trial iteration, which steps nothing, builds every graph."""
         if not self.recipe.wants_compiling(self.compute.device.type == "cuda"):
             return False
         idle = {name: torch.optim.SGD(network.parameters(), 0.0) for name, network in self.networks.items()}

@@ -13,9 +13,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from facialgan.bundle import Bundle
+from facialgan.bundle import Bundle, describe
 from facialgan.config import Config
+from facialgan.data import lineage
 from facialgan.data.manifest import Dataset
+from facialgan.data.records import Records
 from facialgan.data.shards import FaceSet
 from facialgan.device import Compute
 from facialgan.networks.segmenter import Segmenter
@@ -66,6 +68,7 @@ class GanRun(Tracker):
         self.leader = self.state.replicas.rank == 0
         self.folder = CheckpointFolder(checkpoints, config.training.keep_checkpoints)
         self.held_out = FaceSet(dataset, "select")
+        self.lineage = lineage.record(Records(dataset).index, describe(start_from)["provenance"] if start_from else {})
         self.needs_warm_up = start_from is not None and not (start_from / CHECKPOINT).exists()
         self.position, self.history, self.best = Position(), History(), dict[str, Tensor]()
         found = self.folder.latest(discard_damaged=True) if self.leader else None
@@ -142,6 +145,7 @@ class GanRun(Tracker):
             "data": self.dataset.fingerprint,
             "step": self.history.best_step,
             **{f"loss_{name}": weights for name, weights in self.config.training.pretrained().items()},
+            **self.lineage,
             **provenance,
         }
         model.save(out)

@@ -47,7 +47,7 @@ def _score_model(
     model: str | None, data: str, out: Path | None, preset: str | None, overrides: list[str], settings: Settings
 ) -> tuple["Report", Path]:
     from evaluation.report import PAGE, Report
-    from evaluation.translation import require_match
+    from evaluation.translation import require_domains
     from facialgan.bundle import Bundle
     from facialgan.progress import TerminalTracker
     from facialgan.storage import replacing
@@ -58,7 +58,7 @@ def _score_model(
     bundle = Bundle.load(folder := resolve_model(model, settings))
     stages = Stages(_config_for(bundle.provenance, bundle.config.size, preset, overrides), settings, TerminalTracker())
     dataset = stages.shard(data, folder if bundle.segmenter else None)
-    require_match(bundle, dataset.size, dataset.domains)
+    require_domains(bundle, dataset.domains)
     report = stages.evaluate(folder, dataset, stages.judges(dataset))
     for file in report.iterdir():
         if out and file.name != CHECKSUMS:

@@ -12,5 +12,6 @@ from infra.settings import Settings
 
 def work(job: Job, dataset: Dataset, compute: Compute, tracker: Tracker) -> None:
     panel = Panel(dataset, job.folder("judges"), job.config.evaluation, job.arcface, job.detector)
+    rival = job.folder("rival") if "rival" in job.inputs else None
     with publishing(job.out) as out:
-        evaluate(job.folder("model"), dataset, panel, out, Settings.from_environment().cache, tracker)
+        evaluate(job.folder("model"), dataset, panel, out, Settings.from_environment().cache, tracker, rival)

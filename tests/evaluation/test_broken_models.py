@@ -69,7 +69,7 @@ def score(dataset, judges, config, tmp_path_factory):
     def report(fault):
         model = FaceEditor(collage(dataset, fault), compute=panel.compute)
         translations = [Translation(model, one, config) for one in directions(FaceSet(dataset, "val"), config)]
-        return measure(translations, dataset, panel, cache, Tracker())
+        return measure(translations, FaceSet(dataset, "val"), panel, cache, Tracker())
 
     return report
 

@@ -15,15 +15,18 @@ GOOD = {
     },
     **{f"{name}_iou_{part}": value for name, value in (("edit", 0.7), ("real", 0.8)) for part in FIVE.features},
     "domain_accuracy": 0.97,
+    "real_domain_accuracy": 0.95,
     "identity_accuracy": 0.8,
 }
 BETTER = {"kid_latent": 0.03, "kid_reference": 0.03}
 
 
-def scores(protocol="p", parts=tuple(FIVE.features), **changes):
+def scores(protocol="p", parts=tuple(FIVE.features), networks=("fid",), **changes):
     metrics = {name: value for name, value in (GOOD | changes).items() if value is not None}
     return SimpleNamespace(
-        metrics=metrics, errors={"kid_latent": 0.002, "kid_reference": 0.002}, protocol={"id": protocol, "parts": parts}
+        metrics=metrics,
+        errors={"kid_latent": 0.002, "kid_reference": 0.002},
+        protocol={"id": protocol, "parts": parts, "networks": networks},
     )
 
 
@@ -44,7 +47,7 @@ def test_realism_must_improve_by_more_than_the_noise():
     assert "0.0057" in reasons
 
 
-@pytest.mark.parametrize("name", ["lpips_vgg_latent", "identity_accuracy", "domain_accuracy", "edit_iou_nose"])
+@pytest.mark.parametrize("name", ["identity_accuracy", "domain_accuracy", "edit_iou_nose"])
 def test_realism_does_not_buy_a_material_loss_elsewhere(name):
     assert verdict(scores(**BETTER, **{name: GOOD[name] * 0.97}), scores())[0]
     promoted, reasons = verdict(scores(**BETTER, **{name: GOOD[name] * 0.9}), scores())
@@ -67,3 +70,37 @@ def test_scores_under_different_protocols_are_not_compared():
 def test_a_part_that_the_data_lacks_is_not_asked_for():
     without = {"parts": ("eyes", "mouth"), "edit_iou_nose": None, "real_iou_nose": None}
     assert verdict(scores(**without, **BETTER), scores(**without))[0]
+
+
+def test_dinov2_decides_where_it_was_measured():
+    def both(inception, dinov2):
+        kids = {
+            f"{kid}_{guide}": x
+            for kid, x in (("kid", inception), ("kid_dinov2", dinov2))
+            for guide in ("latent", "reference")
+        }
+        report = scores(networks=("fid", "fid_dinov2"), **kids)
+        report.errors = dict.fromkeys(kids, 0.002)
+        return report
+
+    assert verdict(both(0.09, 0.03), both(0.05, 0.05))[0]
+    assert not verdict(both(0.01, 0.06), both(0.05, 0.05))[0]
+
+
+@pytest.mark.parametrize("blind", [{"real_iou_nose": 0.0, "edit_iou_nose": 0.0}, {"real_domain_accuracy": 0.55}])
+def test_a_weak_judge_fails_the_gate(blind):
+    promoted, reasons = verdict(scores(**blind), None)
+    assert not promoted
+    assert "too weak" in reasons
+
+
+def test_diversity_is_only_a_floor():
+    assert verdict(scores(**BETTER, lpips_vgg_latent=0.15), scores())[0]
+    assert not verdict(scores(**BETTER, lpips_vgg_latent=0.01), scores())[0]
+
+
+def test_one_face_in_twelve_is_noise():
+    challenger = scores(**BETTER, domain_accuracy=11 / 12)
+    assert not verdict(challenger, scores(domain_accuracy=1.0))[0]
+    challenger.errors["domain_accuracy"] = 1 / 12
+    assert verdict(challenger, scores(domain_accuracy=1.0))[0]

@@ -141,13 +141,18 @@ def test_domain_names_stay_text_in_the_page(run, dataset, tmp_path):
     assert "&lt;script&gt;a&lt;/script&gt; → b &amp; c" in page
 
 
-@pytest.mark.parametrize(
-    ("size", "domains", "message"), [(64, ("female", "male"), "64 px"), (32, ("cat", "dog"), "cat, dog")]
-)
-def test_a_model_for_other_data_is_refused(size, domains, message, run, tmp_path):
-    Bundle(ModelConfig(size, 4, 8), domains).save(tmp_path)
-    with pytest.raises(InputError, match=message):
+def test_a_model_for_other_domains_is_refused(run, tmp_path):
+    Bundle(ModelConfig(32, 4, 8), ("cat", "dog")).save(tmp_path)
+    with pytest.raises(InputError, match="cat, dog"):
         run(model=tmp_path)
+
+
+def test_a_model_of_another_size_is_scored_on_the_same_faces(first, run, dataset, quick, tmp_path):
+    Bundle(ModelConfig(64, 4, 8), dataset.domains).save(tmp_path)
+    report, _ = run(model=tmp_path)
+    assert_complete(report, quick)
+    assert report.protocol["id"] == first[0].protocol["id"]
+    assert report.metrics["ignored_iou_mouth"] == first[0].metrics["ignored_iou_mouth"]
 
 
 def test_a_model_that_gives_nan_gets_no_scores(run, bundle, tmp_path):
