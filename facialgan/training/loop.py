@@ -42,11 +42,13 @@ def train(
     tracker: Tracker,
     replicas: Replicas | None = None,
     start: Position = Position(),
+    stops: int = 1,
 ) -> Iterator[Position]:
     """Run `step` until the first of the limits, and yield after each tick, with the losses known to be finite.
 
     Between ticks, which are some seconds apart, losses stay on the device and the ranks exchange only gradients.
-    Time that the caller spends at a yield counts against `minutes`.
+    Time that the caller spends at a yield counts against `minutes`. Whatever the clock says, a tick falls at the end of
+    each of `stops` equal shares of `steps`.
     """
     replicas = replicas or Replicas({}, alone=True)
     position, began, burst, logged = start, time.monotonic() - start.seconds, 1, -1.0
@@ -65,7 +67,8 @@ def train(
             raise DivergedError(f"Training the {name} stopped by step {done}: {', '.join(broken)} not finite.")
 
         if minutes:
-            total = min(steps or math.inf, done + max(int((60 * minutes - seconds) * rate), 0))
+            left = (60 * minutes - seconds) * rate  # in steps; the first is slow, and says little of the others
+            total = min(steps or math.inf, done + max(math.ceil(left) if position is start else int(left), 0))
         progress = 1.0 if done >= total else max(done / (steps or math.inf), seconds / (60 * (minutes or math.inf)))
         position = Position(done, seconds, progress)
         if progress == 1 or progress - logged >= 1 / TICKS_PER_LOG:
@@ -74,4 +77,5 @@ def train(
             logged = progress
         tracker.progress(name, done, int(total))
         yield position
-        burst = int(min(max(rate * SECONDS_PER_TICK, 1), total - done))
+        stop = -(-(done * stops // steps + 1) * steps // stops) if steps else total
+        burst = int(min(max(rate * SECONDS_PER_TICK, 1), total - done, stop - done))

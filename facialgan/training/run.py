@@ -119,6 +119,7 @@ class GanRun(Tracker):
                 tracker=self,
                 replicas=state.replicas,
                 start=self.position,
+                stops=recipe.previews,
             ):
                 self.position = position
                 if saving := position.progress == 1 or position.seconds - saved >= 60 * recipe.checkpoint_minutes:
@@ -126,7 +127,7 @@ class GanRun(Tracker):
                     state.replicas.require_agreement()
                 if not self.leader:
                     continue
-                if (due := int(self.position.progress * recipe.previews)) > self.history.previews:
+                if (due := int(position.progress * recipe.previews + 1e-9)) > self.history.previews:
                     self.history.previews = due
                     self._look(probe)
                 if saving:

@@ -1,6 +1,5 @@
 """No score comes from a face, or a person, that a model or one of its ancestors was trained on."""
 
-
 import pytest
 
 from data_prep import prepare

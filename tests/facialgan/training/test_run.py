@@ -130,6 +130,25 @@ def test_a_budget_ends_the_run_and_drives_the_schedules(monkeypatch):
     assert seen == pytest.approx([index / 240 for index in range(240)])
 
 
+@pytest.mark.parametrize("tick", [0, 1000])
+def test_the_snapshots_fall_on_the_same_steps_however_the_clock_goes(start, monkeypatch, tick):
+    monkeypatch.setattr(loop, "SECONDS_PER_TICK", tick)
+    (run := start(steps=10, previews=3, checkpoint_minutes=5)).train(lambda model: {"score": 0.0})
+    assert [step for step, _ in run.history.curves["probe/score"]] == [0, 4, 7, 10]
+
+
+def test_a_slow_first_step_does_not_end_the_run(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(loop, "time", type("Clock", (), {"monotonic": staticmethod(lambda: now[0])}))
+
+    def step(index, progress):
+        now[0] += 1 if index else 40
+        return {"loss": torch.zeros(())}
+
+    *_, end = loop.train(step, name="x", batch=1, steps=None, minutes=1, tracker=Tracker())
+    assert (end.step, end.seconds) == (21, 60)
+
+
 def test_the_average_starts_from_the_live_weights_and_follows_them(start):
     run = start(steps=1)
     before = [weights.clone() for weights in run.state.averaged_pairs[1]]
