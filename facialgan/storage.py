@@ -64,7 +64,7 @@ def fetch(location: str, cache: Path | None = None) -> Path:
     if any(name.startswith("../") for name in files):
         raise InputError(f"{location} holds a file whose name leads out of it.")
     cache = cache or Path(os.environ.get("FACIALGAN_HOME") or "~/.facialgan").expanduser() / "cache" / "remote"
-    cache.mkdir(parents=True, exist_ok=True)
+    cache.mkdir(0o700, parents=True, exist_ok=True)
     mirror = cache / fingerprint(location, files)
     targets = {name: location.rpartition("/")[2] if name == "." else name for name in files}
     with _locked(cache):  # the ranks on one machine all ask at once

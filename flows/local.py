@@ -133,7 +133,8 @@ def _prefect_toml(settings: Settings, url: str) -> Iterator[None]:
     write_private(
         file,
         f'{OUR_MARK}[api]\nurl = "{url}"\nauth_string = "{password}"\n\n'
-        "[cloud]\nenable_orchestration_telemetry = false\n\n[server]\nanalytics_enabled = false\n",
+        "[cloud]\nenable_orchestration_telemetry = false\n\n[server]\nanalytics_enabled = false\n\n"
+        '[plugins]\nenabled = true\nallow = ["facialgan"]\n',
     )
     try:
         yield

@@ -1,6 +1,8 @@
 """Where things are, as opposed to what is computed. Read from the environment, and never logged."""
 
 import os
+import stat
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -30,6 +32,7 @@ class Settings:
             return str(file.absolute()) if value and (file := Path(value).expanduser()).is_file() else value
 
         home = Path(read("FACIALGAN_HOME") or "~/.facialgan").expanduser().absolute()
+        _make_private(home)
         storage = read("FACIALGAN_STORAGE") or str(home / "storage")
         return cls(
             home=home,
@@ -62,3 +65,11 @@ class Settings:
     @property
     def embedded_artifacts(self) -> str:
         return (self.home / "mlflow" / "artifacts").as_uri()
+
+
+def _make_private(home: Path) -> None:
+    """It holds faces, secrets and the registry."""
+    with suppress(OSError):  # it is read-only or another's, which a command that only reads does not mind
+        home.mkdir(0o700, parents=True, exist_ok=True)
+        if not (mode := home.stat().st_mode) & stat.S_ISVTX:  # /tmp and its like are everyone's
+            home.chmod(mode & ~0o077)

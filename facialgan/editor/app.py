@@ -15,9 +15,10 @@ from facialgan.editor.guard import UPLOADS, guard, refusal
 from facialgan.editor.shelf import Gone
 from facialgan.editor.studio import Download, State, Studio, View
 from facialgan.errors import InputError
+from facialgan.login import Login
 
 
-def create_app(studio: Studio) -> FastAPI:
+def create_app(studio: Studio, secret: str) -> FastAPI:
     # One thread does all the work: torch uses every core for it, and keeps its compiled kernels per thread.
     worker = ThreadPoolExecutor(1)
     receiving = asyncio.Semaphore(2)  # bounds the uploads that wait in memory
@@ -38,6 +39,7 @@ def create_app(studio: Studio) -> FastAPI:
         worker.shutdown(cancel_futures=True)
 
     app = FastAPI(lifespan=lifespan, openapi_url=None)
+    app.add_middleware(Login, token=secret)
     app.middleware("http")(guard)
     app.add_exception_handler(InputError, lambda _, error: refusal(400, str(error)))
     app.add_exception_handler(Gone, lambda _, error: refusal(410, str(error)))

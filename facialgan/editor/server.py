@@ -1,5 +1,6 @@
 """Serving the editor, on loopback only."""
 
+import secrets
 import socket
 import threading
 from collections.abc import Callable, Iterator
@@ -15,27 +16,30 @@ from facialgan.errors import InputError
 def serve(studio: Studio, port: int, announce: Callable[[str], None]) -> None:
     """Until Ctrl-C. `announce` gets the address as soon as it takes connections."""
     with _listen(port) as listener, suppress(KeyboardInterrupt):
-        announce(_address(listener))
-        _server(studio).run([listener])
+        server, address = _server(studio, listener)
+        announce(address)
+        server.run([listener])
 
 
 @contextmanager
 def serving(studio: Studio) -> Iterator[str]:
     """In the background, on a free port. It yields the address."""
     with _listen(0) as listener:
-        server = _server(studio)
+        server, address = _server(studio, listener)
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
-            yield _address(listener)
+            yield address
         finally:
             server.should_exit = True
             thread.join()
 
 
-def _server(studio: Studio) -> uvicorn.Server:
-    config = uvicorn.Config(create_app(studio), log_level="warning", limit_concurrency=128, timeout_graceful_shutdown=3)
-    return uvicorn.Server(config)
+def _server(studio: Studio, listener: socket.socket) -> tuple[uvicorn.Server, str]:
+    """With the address that lets its holder in."""
+    app = create_app(studio, token := secrets.token_urlsafe(24))
+    config = uvicorn.Config(app, log_level="warning", limit_concurrency=128, timeout_graceful_shutdown=3)
+    return uvicorn.Server(config), f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}"
 
 
 def _listen(port: int) -> socket.socket:
@@ -45,7 +49,3 @@ def _listen(port: int) -> socket.socket:
         raise InputError(f"Port {port} cannot be used: {error.strerror}. Choose another with --port.") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a short reply waits 40 ms for an ACK
     return listener
-
-
-def _address(listener: socket.socket) -> str:
-    return f"http://127.0.0.1:{listener.getsockname()[1]}"

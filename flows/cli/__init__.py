@@ -15,6 +15,7 @@ from facialgan.progress import show_messages
 from flows.cli import bench, data, edit, evaluate, models, train
 from flows.cli.output import notice
 from infra.privacy import NO_TELEMETRY
+from infra.proxy import direct_to_loopback
 
 COMMANDS = [
     train.demo,
@@ -48,7 +49,7 @@ def _group(help: str, commands: Sequence[Any]) -> typer.Typer:
 
 
 def main() -> None:
-    os.environ.update(NO_TELEMETRY)
+    os.environ.update(NO_TELEMETRY | direct_to_loopback())
     # Importing torch or MLflow makes a million objects that live for good; looking through them takes a second.
     gc.set_threshold(10_000)
     atexit.register(gc.freeze)

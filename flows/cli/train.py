@@ -11,6 +11,7 @@ import typer
 
 from flows.cli.output import JsonOption, emit
 from infra.privacy import NO_TELEMETRY
+from infra.proxy import direct_to_loopback
 from infra.settings import Settings
 
 PresetOption = Annotated[str | None, typer.Option(help="demo, small, full (the default) or paper.")]
@@ -55,33 +56,40 @@ def up(
 ) -> None:
     """Start Prefect and MLflow and serve the deployments, until Ctrl-C. The options are the deployments' defaults."""
     from flows.local import serve
+    from infra.services.servers import mlflow_token
+
+    settings = Settings.from_environment()
 
     def announce(prefect: str | None, mlflow: str | None, password: Path) -> None:
+        login = mlflow and f"{mlflow}/?token={mlflow_token(settings)}"
         lines = [
             f"Prefect: {prefect} (the password is in {password})" if prefect else "Prefect: at PREFECT_API_URL",
-            f"MLflow:  {mlflow or 'at MLFLOW_TRACKING_URI'}",
+            f"MLflow:  {login or 'at MLFLOW_TRACKING_URI'}",
             "In another shell, in this directory: prefect deployment run facialgan/full --watch",
         ]
-        emit({"prefect": prefect, "mlflow": mlflow, "password_file": password}, as_json, "\n".join(lines))
+        addresses = {"prefect": prefect, "mlflow": mlflow, "mlflow_login": login, "password_file": password}
+        emit(addresses, as_json, "\n".join(lines))
 
     parameters = _parameters(data, preset, config, overrides, workers, minutes)
     for stop in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt):
-        serve(Settings.from_environment(), parameters, cron, announce)
+        serve(settings, parameters, cron, announce)
 
 
 def env(as_json: JsonOption = False) -> None:
     """Print shell exports that point the stock prefect and mlflow commands at our services."""
-    from infra.services.servers import Running, prefect_client_environment
+    from infra.services.servers import Running, mlflow_token, prefect_client_environment
 
     settings = Settings.from_environment()
     running = Running.find(settings)
-    exports = dict(NO_TELEMETRY)
+    exports = NO_TELEMETRY | direct_to_loopback()
     if running and running.prefect_url:
         exports |= prefect_client_environment(settings, running.prefect_url)
-    if not settings.mlflow_uri:
-        exports["MLFLOW_TRACKING_URI"] = (running and running.mlflow_url) or settings.embedded_mlflow_uri
+    if running and running.mlflow_url and settings.mlflow_uri in (None, running.mlflow_url):
+        exports |= {"MLFLOW_TRACKING_URI": running.mlflow_url, "MLFLOW_TRACKING_TOKEN": mlflow_token(settings)}
+    elif not settings.mlflow_uri:
+        exports["MLFLOW_TRACKING_URI"] = settings.embedded_mlflow_uri
     emit(exports, as_json, "\n".join(f"export {name}={shlex.quote(value)}" for name, value in exports.items()))
 
 

@@ -1,7 +1,6 @@
-"""The embedded Prefect and MLflow servers: on SQLite, on loopback, and closed to web pages."""
+"""The embedded Prefect and MLflow servers: on SQLite, on loopback, and closed to web pages and other users."""
 
 import json
-import os
 import secrets
 import socket
 import subprocess
@@ -71,17 +70,25 @@ class Running:
 
 
 def password_file(settings: Settings) -> Path:
-    """Holds Prefect's `user:password`, made at first use. Without one, any web page could start a flow run."""
-    file = settings.home / "prefect" / "password"
+    """Holds Prefect's `user:password`. Without one, any web page could start a flow run."""
+    return _secret(settings.home / "prefect" / "password", "facialgan:")
+
+
+def mlflow_token(settings: Settings) -> str:
+    return _secret(settings.home / "mlflow" / "token").read_text()
+
+
+def _secret(file: Path, prefix: str = "") -> Path:
+    """It is made at first use."""
     if not file.exists():
-        file.parent.mkdir(parents=True, exist_ok=True)
-        write_private(file, f"facialgan:{secrets.token_urlsafe(24)}")
+        write_private(file, prefix + secrets.token_urlsafe(24))
     return file
 
 
 def write_private(file: Path, text: str) -> None:
-    with os.fdopen(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as stream:
-        stream.write(text)
+    with replacing(file) as partial:  # in a folder that only we can enter
+        partial.write_text(text)
+        partial.chmod(0o600)
 
 
 def prefect_client_environment(settings: Settings, url: str) -> dict[str, str]:
@@ -115,8 +122,10 @@ def mlflow_server(settings: Settings) -> Iterator[Server]:
     arguments = [
         *("-m", "mlflow", "server", "--host", HOST, "--port", str(port), "--workers", "1", "--no-serve-artifacts"),
         *("--backend-store-uri", settings.embedded_mlflow_uri, "--default-artifact-root", settings.embedded_artifacts),
+        *("--app-name", "facialgan", "--uvicorn-opts", "--no-access-log"),  # that log would hold the token
     ]
-    with python_child(arguments, log=log, env={"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}) as process:
+    env = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "FACIALGAN_MLFLOW_TOKEN": mlflow_token(settings)}
+    with python_child(arguments, log=log, env=env) as process:
         yield Server("MLflow", f"http://{HOST}:{port}", "/health", process, log)
 
 

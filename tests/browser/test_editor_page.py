@@ -57,7 +57,7 @@ def tab(browser, address):
     for page in pages:
         page.close()
     assert not errors
-    assert all(url.startswith((address, "data:", "blob:")) for url in requests)
+    assert all(url.startswith((address.partition("?")[0], "data:", "blob:")) for url in requests)
 
 
 def picture(page):

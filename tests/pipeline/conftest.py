@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import socketserver
 import subprocess
 import sys
 import tempfile
@@ -83,6 +84,22 @@ class Command:
         assert [process.cmdline() for process in self.family if alive(process)] == []
 
 
+class Proxy(socketserver.ThreadingTCPServer):
+    """A company's proxy that notes the first line of each request, and passes none on."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), socketserver.StreamRequestHandler)
+        self.requests = []
+        names = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
+        self.env = dict.fromkeys(names, f"http://127.0.0.1:{self.server_address[1]}")
+        self.env |= {"no_proxy": "intranet.test", "NO_PROXY": ""}
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def finish_request(self, request, _):
+        self.requests.append(request.recv(65536).partition(b"\r")[0].decode(errors="replace"))
+        request.sendall(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n")
+
+
 class Up:
     def __init__(self, workspace, data, *options):
         self.command = workspace.start(
@@ -90,6 +107,8 @@ class Up:
         )
         self.urls = json.loads(self.command.until(self.command.out.read_text))
         self.password = (workspace.home / "prefect" / "password").read_text()
+        self.mlflow = httpx.Client(base_url=self.urls["mlflow"], follow_redirects=True, timeout=60)
+        self.mlflow.get(self.urls["mlflow_login"])
         self.api = httpx.Client(
             base_url=f"{self.urls['prefect']}/api", auth=tuple(self.password.split(":")), timeout=60
         )
@@ -99,11 +118,13 @@ class Up:
 
 
 class Workspace:
-    """A working directory with a home of its own."""
+    """A working directory with a home of its own, behind a proxy."""
 
     def __init__(self, folder):
         self.folder, self.home, self.commands = folder, folder / "home", []
         self.env = os.environ | {"FACIALGAN_HOME": str(self.home), "PREFECT_HOME": str(folder / "prefect-client")}
+        self.proxy = Proxy()
+        self.env |= self.proxy.env
         self.config = write_tiny_config(folder / "tiny.yaml", checkpoint_minutes=1e-4)
         (folder / "flows").mkdir()  # as Prefect's users often have: it must not be taken for ours
         (folder / "flows" / "__init__.py").write_text("raise SystemExit('the wrong flows package')")
@@ -136,3 +157,5 @@ def workspace(tmp_path_factory):
     for command in workspace.commands:
         if command.process.poll() is None:
             command.process.kill()
+    workspace.proxy.shutdown()
+    workspace.proxy.server_close()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from infra.services.servers import mlflow_server, prefect_client_environment, prefect_server
+from infra.services.servers import mlflow_server, mlflow_token, prefect_client_environment, prefect_server
 from infra.settings import Settings
 
 pytestmark = pytest.mark.slow
@@ -21,7 +21,8 @@ def test_neither_training_nor_its_metrics_are_lost(workspace, drawn_folder):
         with prefect_server(servers, for_people=True) as prefect, mlflow_server(servers) as mlflow:
             prefect.wait()
             mlflow.wait()
-            yield prefect_client_environment(servers, prefect.url) | {"MLFLOW_TRACKING_URI": mlflow.url}
+            tracking = {"MLFLOW_TRACKING_URI": mlflow.url, "MLFLOW_TRACKING_TOKEN": mlflow_token(servers)}
+            yield prefect_client_environment(servers, prefect.url) | tracking
 
     with running() as env:
         command = workspace.run(drawn_folder, "--workers", 1, "--minutes", 1, "--set", "training.steps=null", **env)

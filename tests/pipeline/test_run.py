@@ -44,6 +44,10 @@ def test_nothing_listens_or_connects_beyond_loopback_and_nothing_is_left(first):
     command.leaves_nothing()
 
 
+def test_no_call_of_the_flow_or_of_ray_goes_to_the_proxy(first, workspace):
+    assert workspace.proxy.requests == []
+
+
 def test_one_mlflow_run_holds_everything(first, workspace):
     client, result = workspace.mlflow, first[1]
     run = client.get_run(result["run_id"])

@@ -1,5 +1,6 @@
 """A schedule fires by itself, promotes a better model and refuses a worse one; then an operator rolls back."""
 
+import os
 import signal
 from pathlib import Path
 
@@ -10,6 +11,7 @@ pytestmark = pytest.mark.slow
 
 
 def test_scheduled_retraining(workspace, drawn_folder):
+    workspace.env |= {name: os.environ.get(name, "") for name in workspace.proxy.env}  # this one needs the hub
     file = Path(workspace.config)
     config = yaml.safe_load(file.read_text())
     config["model"] |= {"width": 16, "max_width": 32}

@@ -14,21 +14,32 @@ def up(workspace, drawn_folder):
 
 def test_the_stock_command_runs_the_deployment_to_the_end(up, workspace):
     workspace.start("prefect", "deployment", "run", "facialgan/full", "-p", "minutes=0.02", "--watch").finish()
-    version = httpx.get(f"{up.urls['mlflow']}/api/2.0/mlflow/model-versions/get?name=facialgan&version=1").json()
+    version = up.mlflow.get("/api/2.0/mlflow/model-versions/get?name=facialgan&version=1").json()
     run_id = version["model_version"]["run_id"]
-    report = httpx.get(f"{up.urls['mlflow']}/get-artifact", params={"run_id": run_id, "path": "report/report.html"})
+    report = up.mlflow.get("/get-artifact", params={"run_id": run_id, "path": "report/report.html"})
     assert "<html" in report.text
     links = up.api.post("/artifacts/filter", json={"artifacts": {"key": {"any_": ["facialgan-mlflow"]}}}).json()
     assert f"{up.urls['mlflow']}/#/experiments/1/runs/{run_id}" in links[0]["data"]
 
 
 def test_a_web_page_cannot_drive_either_service(up):
-    prefect, mlflow, page = f"{up.urls['prefect']}/api", up.urls["mlflow"], {"Origin": "https://example.com"}
+    prefect, page = f"{up.urls['prefect']}/api", {"Origin": "https://example.com"}
     assert httpx.post(f"{prefect}/deployments/filter", headers=page).status_code == 401
     assert "access-control-allow-origin" not in up.api.post("/deployments/filter", headers=page).headers
-    for headers in (page, {"Host": "example.com"}):
-        answer = httpx.post(f"{mlflow}/api/2.0/mlflow/experiments/create", json={"name": "x"}, headers=headers)
+    token = {"Authorization": f"Bearer {up.urls['mlflow_login'].partition('=')[2]}"}
+    for headers in (page | token, {"Host": "example.com"} | token):
+        answer = up.mlflow.post("/api/2.0/mlflow/experiments/create", json={"name": "x"}, headers=headers)
         assert answer.status_code == 403
+
+
+def test_another_user_can_neither_read_mlflow_nor_change_it_nor_enter_the_home(up, workspace):
+    mlflow, alias = up.urls["mlflow"], {"name": "facialgan", "alias": "champion", "version": "1"}
+    for path in ("/", "/?token=guess", "/ajax-api/2.0/mlflow/experiments/get?experiment_id=1", "/get-artifact"):
+        assert httpx.get(mlflow + path).status_code == 401
+    assert httpx.post(f"{mlflow}/api/2.0/mlflow/registered-models/alias", json=alias).status_code == 401
+    assert "<html" in up.mlflow.get("/").text
+    assert stat.S_IMODE(workspace.home.stat().st_mode) == 0o700
+    assert up.urls["mlflow_login"].partition("=")[2] not in (workspace.home / "logs" / "mlflow.log").read_text()
 
 
 def test_prefect_answers_for_its_catalogue_without_asking_github(up):
@@ -48,6 +59,8 @@ def test_env_points_at_the_services_and_a_second_up_is_refused(up, workspace):
         f"{up.urls['prefect']}/api",
         up.urls["mlflow"],
     )
+    assert "facialgan" in workspace.start("mlflow", "experiments", "search", **exports).finish().out.read_text()
+    assert exports["no_proxy"].startswith("intranet.test,")
     assert "already running" in workspace.start("facialgan", "up").finish(1).err.read_text()
 
 
@@ -67,3 +80,11 @@ def test_ctrl_c_leaves_nothing_behind(up, workspace):
     up.command.finish().leaves_nothing()
     assert up.command.addresses <= {"127.0.0.1", "::1"}
     assert not (workspace.folder / "prefect.toml").exists()
+
+
+def test_the_proxy_has_heard_nothing_of_all_that_but_gets_a_download(up, workspace, drawn_folder):
+    assert workspace.proxy.requests == []
+    features = ("--set", "training.features=owner/repository:model.safetensors")
+    command = workspace.run(drawn_folder, *features, HF_ENDPOINT="http://hub.test", HF_HUB_OFFLINE="0")
+    assert "could not be downloaded" in command.finish(1).err.read_text()
+    assert workspace.proxy.requests and all("http://hub.test/" in line for line in workspace.proxy.requests)

@@ -1,5 +1,6 @@
 import base64
 
+import httpx
 import pytest
 from fastapi.testclient import TestClient
 
@@ -22,7 +23,8 @@ def studio():
 
 @pytest.fixture
 def client(studio):
-    with TestClient(create_app(studio), base_url="http://127.0.0.1:7860") as client:
+    with TestClient(create_app(studio, "secret"), base_url="http://127.0.0.1:7860") as client:
+        client.get("/?token=secret")
         yield client
 
 
@@ -47,6 +49,17 @@ def preview(client, token, **state):
 )
 def test_only_its_own_page_is_answered(client, headers, status):
     assert client.post("/api/sample", headers=headers).status_code == status
+
+
+def test_only_the_holder_of_the_printed_address_is_let_in(studio):
+    with serving(studio) as address, serving(studio) as another, httpx.Client(follow_redirects=True) as owner:
+        origin, _, token = address.partition("/?token=")
+        for path in ("/", "/api/model", "/?token=", "/?token=é", f"/?token={another.partition('=')[2]}"):
+            assert httpx.get(origin + path).status_code == 401
+        assert owner.get(address).url == f"{origin}/"  # the token does not stay in the address bar
+        owner.get(another)
+        assert owner.get(f"{origin}/api/model").status_code == 200
+        assert httpx.get(f"{origin}/api/model", headers={"Authorization": f"Bearer {token}"}).status_code == 200
 
 
 def test_requests_are_limited_in_size(client):
@@ -93,4 +106,4 @@ def test_a_bad_state_gets_a_message(client, state):
 def test_a_busy_port_is_reported(studio):
     with serving(studio) as address, pytest.raises(InputError, match="Choose another with --port"):
         assert address.startswith("http://127.0.0.1:")
-        serve(studio, int(address.rpartition(":")[2]), print)
+        serve(studio, httpx.URL(address).port, print)

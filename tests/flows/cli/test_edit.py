@@ -120,7 +120,8 @@ def test_the_editor_opens_with_no_detector_and_stops_on_ctrl_c(monkeypatch):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as server:
         try:
             address = json.loads(server.stdout.readline())["url"]
-            assert httpx.post(f"{address}/api/sample", timeout=60, trust_env=False).json()["name"] == "sample.png"
+            sample = httpx.URL(address).copy_with(path="/api/sample")
+            assert httpx.post(sample, timeout=60, trust_env=False, follow_redirects=True).json()["name"] == "sample.png"
         finally:
             server.send_signal(signal.SIGINT)
         assert server.communicate(timeout=60) == (b"", b"")
