@@ -43,6 +43,34 @@ def read_file(location: str) -> bytes:
         return store.cat_file(path)
 
 
+def write_file(location: str, data: bytes, exclusive: bool = False) -> None:
+    """To a remote location. If `exclusive`, it fails if the file exists, even for writers who come at once."""
+    with _remote(location) as (store, path):
+        store.pipe_file(path, data, mode="create" if exclusive else "overwrite")
+
+
+def check_storage(location: str) -> None:
+    """That it can be written to. A folder is made, but never a bucket: its name may be a slip."""
+    if is_remote(location):
+        _check_bucket(location)
+        write_file(f"{location}/.writable", b"")
+        return
+    try:
+        Path(location).mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=location).close()
+    except OSError as error:
+        raise InputError(f"The storage {location} cannot be written to: {error}") from error
+
+
+def _check_bucket(location: str) -> None:
+    """Some servers would create it at the first write."""
+    with _remote(location) as (store, path), suppress(PermissionError):  # keys may be good for one prefix alone
+        try:
+            store.info(bucket := path.partition("/")[0])
+        except FileNotFoundError:
+            raise InputError(f"There is no bucket {bucket}, for {location}. Check its name, or create it.") from None
+
+
 def listing(location: str) -> dict[str, str]:
     """The files under a remote location, or "." for a file, each with a stamp that changes when the file does."""
     with _remote(location) as (store, path):
@@ -93,6 +121,7 @@ def staged(location: str) -> Iterator[Path]:
     are the first to be removed and the last to arrive, so that half a folder never opens.
     """
     if is_remote(location):
+        _check_bucket(location)
         with tempfile.TemporaryDirectory(prefix="facialgan-") as name:
             yield Path(name)
             _upload(Path(name), location)

@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from facialgan.checksums import sha256_of
 from facialgan.storage import fetch, file_system, is_remote, staged
+from infra.locks import locked
 from infra.settings import Settings
 
 CHECKSUMS = "checksums.json"
@@ -32,7 +31,7 @@ def cached(kind: str, name: str, settings: Settings, make: Callable[[str], objec
     location = f"{settings.storage}/{kind}/{name}"
     with locked(f"{kind}-{name}", settings):
         files, path = file_system(location)
-        if files.exists(f"{path}/{CHECKSUMS}") and _is_sound(location):
+        if files.exists(f"{path}/{CHECKSUMS}") and is_sound(location):
             log.info("Reusing %s.", location)
             return location
         if files.exists(path):
@@ -42,27 +41,12 @@ def cached(kind: str, name: str, settings: Settings, make: Callable[[str], objec
     return location
 
 
-@contextmanager
-def locked(name: str, settings: Settings) -> Iterator[None]:
-    settings.locks.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(settings.locks / f"{name}.lock")
+def is_sound(location: str) -> bool:
+    folder = fetch(location)  # a bucket that is away raises, since that is no reason to delete anything
     try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        log.info("Another run is making %s. Waiting for it.", name)
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def _is_sound(location: str) -> bool:
-    try:
-        folder = fetch(location)
         sound = all(sha256_of(folder / f) == sha for f, sha in json.loads((folder / CHECKSUMS).read_text()).items())
     except (FileNotFoundError, ValueError):
-        return False
+        sound = False
     if not sound and is_remote(location):
         shutil.rmtree(folder)  # our copy of it, which would otherwise be found again
     return sound

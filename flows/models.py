@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from facialgan.checksums import fingerprint
 from facialgan.errors import InputError
-from facialgan.storage import replacing, staged
+from facialgan.storage import replacing
+from flows.cache import is_sound, publishing
 from infra.settings import Settings
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ def resolve_model(model: str | None, settings: Settings, *, with_checkpoint: boo
     # MLflow takes seconds to import, so its last answer stands for as long as the embedded database is unchanged.
     stamp, memo = _database_stamp(settings), settings.cache / "answers" / fingerprint(model, with_checkpoint)
     known = json.loads(memo.read_text()) if stamp and memo.exists() else {}
-    if known.get("stamp", "") != stamp or not Path(known["folder"]).exists():
+    if known.get("stamp", "") != stamp or not is_sound(known["folder"]):
         folder, demo = _fetch(model, settings, with_checkpoint)
         known = {"stamp": stamp, "folder": str(folder), "demo": demo}
         if stamp:
@@ -72,8 +73,8 @@ def _fetch(model: str | None, settings: Settings, with_checkpoint: bool) -> tupl
         settings.cache / "models" / fingerprint(uri, version and (version.created, version.run_id), with_checkpoint)
     )
     try:
-        if not folder.exists():
-            with staged(str(folder)) as partial:
+        if not is_sound(str(folder)):
+            with publishing(str(folder)) as partial:
                 download_bundle(uri, partial)
                 if with_checkpoint and version:
                     registry.download_checkpoint(version, partial)

@@ -18,7 +18,7 @@ from facialgan.config.training import TrainingConfig
 from facialgan.device import Compute
 from facialgan.errors import InputError
 from facialgan.recipes import defaults_of, recipe_of
-from facialgan.storage import file_system, locate
+from facialgan.storage import check_storage, locate
 from flows.bench.timing import median_seconds
 from flows.bench.train import bare_step
 from flows.models import open_registry, resolve_model
@@ -100,7 +100,7 @@ def make_plan(
     if config.training.batch < (least := defaults_of(config.model.architecture).least_batch):
         log.warning("A batch under %d is known to harm the %s recipe.", least, config.model.architecture)
     recipe_of(config.model.architecture).frozen(config.training)  # that they can be loaded
-    _check_storage(settings)
+    check_storage(settings.storage)
     if config.training.minutes:
         log.info("The GAN's budget is %g minutes.", config.training.minutes)
     elif cpu:
@@ -139,12 +139,3 @@ def _checked_workers(workers: int | None, resources: Resources, recipe: Training
             f"The batch of {batch} does not divide among {workers} workers{pieces}. Change one of the numbers."
         )
     return workers
-
-
-def _check_storage(settings: Settings) -> None:
-    try:
-        files, root = file_system(settings.storage)
-        files.makedirs(root, exist_ok=True)
-        files.pipe_file(f"{root}/.writable", b"")
-    except Exception as error:  # each file system raises its own
-        raise InputError(f"The storage {settings.storage} cannot be written to: {error}") from error

@@ -26,9 +26,10 @@ from facialgan.training import CHECKPOINT, SUMMARY
 from facialgan.training.checkpoint import CheckpointFolder
 from facialgan.training.tracking import Tracker
 from flows import jobs
-from flows.cache import CHECKSUMS, cached, locked, publishing
+from flows.cache import CHECKSUMS, cached, publishing
 from flows.models import LABELLER, resolve_model
 from flows.naming import chosen, output_checksum, pretrained_checksum, stage_name
+from infra.locks import locked
 from infra.ray.launcher import available_resources, launch
 from infra.settings import Settings
 

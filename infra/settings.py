@@ -50,11 +50,6 @@ class Settings:
         return self.home / "cache"
 
     @property
-    def locks(self) -> Path:
-        """In shared storage where that is a file system, so that other machines see them."""
-        return (self.home if is_remote(self.storage) else Path(self.storage)) / "locks"
-
-    @property
     def embedded_mlflow_database(self) -> Path:
         return self.home / "mlflow" / "mlflow.db"
 

@@ -11,6 +11,7 @@ from mlflow.models import Model
 
 import facialgan
 from facialgan.bundle import DESCRIPTION, WEIGHTS, describe, scheme_of
+from facialgan.checksums import sha256_of
 from facialgan.errors import InputError
 from infra.mlflow import served_model
 
@@ -62,6 +63,8 @@ def download_bundle(uri: str, into: Path) -> Path:
         bundle = Path(mlflow.artifacts.download_artifacts(uri, dst_path=scratch), BUNDLE)
         if not (bundle / DESCRIPTION).is_file():
             raise InputError(f"{uri} is an MLflow model, but not one of FacialGAN's.")
+        if not (bundle / WEIGHTS).is_file() or sha256_of(bundle / WEIGHTS) != describe(bundle)["sha256"]:
+            raise InputError(f"MLflow's copy of {uri} is damaged: {WEIGHTS} does not match its checksum.")
         _copy_bundle(bundle, into)
     return into
 

@@ -2,16 +2,17 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
 from mlflow import MlflowClient
 
 from facialgan.errors import InputError
 from facialgan.training import CHECKPOINT
+from infra.locks import locked
 from infra.settings import Settings
 
 CHAMPION, CHALLENGER = "champion", "challenger"
@@ -33,9 +34,11 @@ class Registry:
     def __init__(self, client: MlflowClient, name: str, settings: Settings) -> None:
         if "'" in name or "/" in name:
             raise InputError(f"A model cannot be called {name!r}: leave out quotes and slashes.")
-        self.client, self.name = client, name
-        settings.locks.mkdir(parents=True, exist_ok=True)
-        self.lock = FileLock(settings.locks / f"registry-{name}.lock")
+        self.client, self.name, self._settings = client, name, settings
+
+    @property
+    def lock(self) -> AbstractContextManager[None]:
+        return locked(f"registry-{self.name}", self._settings)
 
     def uri(self, version: int) -> str:
         return f"models:/{self.name}/{version}"
@@ -97,15 +100,25 @@ class Registry:
                 self._crown(version, champion, "promote", by)
 
     def rollback(self) -> int:
-        """Undo the latest promotion that stands, and return the version that is champion again."""
+        """Go back to the latest earlier champion that still exists, and return it."""
         with self.lock:
-            displaced: list[int | None] = []
-            for change in self.record():
-                displaced = [*displaced, change["from"]] if change["action"] == "promote" else displaced[:-1]
-            if not displaced or (previous := displaced[-1]) is None:
+            champion = self.holding(CHAMPION)
+            others = {version.number for version in self.versions() if CHAMPION not in version.aliases}
+            if not (earlier := [number for number in self._succession() if number in others]):
                 raise InputError(f"The model {self.name} has no earlier champion to go back to.")
-            self._crown(previous, self.holding(CHAMPION), "rollback", "hand")
-            return previous
+            self._crown(earlier[-1], champion, "rollback", "hand")
+            return earlier[-1]
+
+    def _succession(self) -> list[int | None]:
+        """The champions that no rollback has undone, oldest first. One that was set in MLflow shows as a `from`."""
+        line: list[int | None] = []
+        for change in self.record():
+            if change["action"] == "promote":
+                line += [change["from"], change["to"]]
+            else:
+                while line and line[-1] != change["to"]:
+                    line.pop()
+        return line
 
     def record(self) -> list[dict[str, Any]]:
         """Every change of champion, oldest first."""

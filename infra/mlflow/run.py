@@ -18,6 +18,7 @@ from PIL.Image import Image
 
 from facialgan.errors import FacialGANError
 from facialgan.training.tracking import Tracker
+from infra.mlflow.relocation import relocate
 from infra.processes import is_gone, this_process
 from infra.services.outbox import Outbox
 from infra.services.servers import HOST, MLFLOW_PORT, Running
@@ -43,8 +44,10 @@ def connect(settings: Settings) -> MlflowClient:
     try:
         with FileLock(settings.home / "mlflow" / "setup.lock"):
             client = MlflowClient()
-            if client.get_experiment_by_name(EXPERIMENT) is None:
+            if (experiment := client.get_experiment_by_name(EXPERIMENT)) is None:
                 client.create_experiment(EXPERIMENT, settings.embedded_artifacts if embedded else None, KIND)
+            elif embedded and experiment.artifact_location != settings.embedded_artifacts:  # the home has moved
+                relocate(settings.embedded_mlflow_database, experiment.artifact_location, settings.embedded_artifacts)
     except MlflowException as error:
         if not settings.mlflow_uri:
             raise
@@ -97,8 +100,8 @@ class MlflowRun(Tracker):
 
 
 def _is_an_outage(error: Exception) -> bool:
-    """As opposed to a record that the server refuses."""
-    return not (isinstance(error, MlflowException) and error.get_http_status_code() in range(400, 429))
+    """As opposed to a record that the server refuses, or that cannot be sent at all."""
+    return isinstance(error, MlflowException) and error.get_http_status_code() >= 429
 
 
 @contextmanager

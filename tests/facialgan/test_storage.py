@@ -5,7 +5,10 @@ import os
 import shutil
 import socket
 import subprocess
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import fsspec
@@ -17,7 +20,11 @@ from data_prep.drawn import write_drawn_faces
 from facialgan.data.manifest import Dataset
 from facialgan.data.shards import FaceSet
 from facialgan.errors import InputError
-from facialgan.storage import fetch, staged
+from facialgan.storage import check_storage, fetch, staged, write_file
+from flows.cache import cached, publishing
+from flows.models import open_registry
+from infra import locks
+from infra.settings import Settings
 
 
 @pytest.fixture(scope="module")
@@ -109,6 +116,58 @@ def test_shards_from_and_on_s3_equal_local_ones(bucket, tmp_path):
     assert source_stamp(f"{bucket}/f.zip") != source_stamp(f"{bucket}/shards")
     with pytest.raises(InputError, match="something else than shards"):
         prepare(str(tmp_path / "faces"), bucket, 32)
+
+
+def test_a_mistyped_bucket_is_refused_and_not_created(bucket):
+    for use in (check_storage, lambda location: write(location, {"a": "1"})):
+        with pytest.raises(InputError, match="no bucket fcaes"):
+            use("s3://fcaes/storage")
+    assert fsspec.filesystem("s3").ls("", refresh=True) == ["faces"]
+
+
+@pytest.fixture
+def machines(bucket, tmp_path, monkeypatch):
+    """Their settings: each has a home of its own."""
+    monkeypatch.setattr(locks, "LEASE_SECONDS", 2.0)
+    return [Settings(tmp_path / name, f"{bucket}/{tmp_path.name}") for name in "abcd"]
+
+
+def test_a_second_machine_waits_for_an_upload_that_outlasts_the_lease(machines):
+    half_way = threading.Event()
+
+    def upload_slowly(location):
+        write_file(f"{location}/first", b"1")
+        half_way.set()
+        time.sleep(1.5 * locks.LEASE_SECONDS)
+        assert (fetch(location) / "first").exists()
+        with publishing(location) as folder:
+            (folder / "output").write_text("whole")
+
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(cached, "kind", "name", machines[0], upload_slowly)
+        assert half_way.wait(60)
+        second = cached("kind", "name", machines[1], lambda _: pytest.fail("it was made twice"))
+    assert (fetch(first.result()) / "output").read_text() == (fetch(second) / "output").read_text() == "whole"
+
+
+def test_the_lock_of_a_machine_that_died_runs_out(machines):
+    write_file(f"{machines[0].storage}/locks/name.lock/1", b"7")
+    began = time.monotonic()
+    with locks.locked("name", machines[1]):
+        assert time.monotonic() - began > locks.LEASE_SECONDS
+
+
+def test_machines_that_promote_at_once_leave_one_unbroken_record(machines, tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri := f"sqlite:///{tmp_path}/shared.db")
+    registries = [open_registry("race", replace(machine, mlflow_uri=uri)) for machine in machines]
+    registries[0].client.create_registered_model("race")
+    for _ in registries:
+        registries[0].client.create_model_version("race", "file:///nowhere")
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda registry, version: registry.promote(version, by="hand"), registries, range(1, 5)))
+    record = registries[0].record()
+    assert sorted(change["to"] for change in record) == [1, 2, 3, 4]
+    assert [change["from"] for change in record] == [None, *(change["to"] for change in record[:-1])]
 
 
 def test_other_kinds_of_url_are_refused():

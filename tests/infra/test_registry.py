@@ -48,6 +48,69 @@ def test_rollback_undoes_promotions_one_at_a_time_and_keeps_a_record(settings):
     ]
 
 
+def test_rollback_passes_over_versions_that_were_deleted_in_mlflow(settings):
+    registry = with_versions("deleted", settings, 5)
+    for version in range(1, 6):
+        registry.promote(version, by="hand")
+    registry.client.delete_model_version("deleted", "4")
+    assert registry.rollback() == 3
+    registry.client.delete_model_version("deleted", "3")  # the champion itself
+    assert registry.rollback() == 2
+    registry.client.delete_model_version("deleted", "1")
+    with pytest.raises(InputError, match="no earlier champion"):
+        registry.rollback()
+
+
+def test_rollback_counts_a_champion_that_was_set_in_mlflow(settings):
+    registry = with_versions("aliased", settings, 4)
+    for version in (1, 2):
+        registry.promote(version, by="hand")
+    registry.client.set_registered_model_alias("aliased", "champion", "3")
+    assert registry.rollback() == 2
+    registry.client.set_registered_model_alias("aliased", "champion", "3")
+    registry.promote(4, by="gate")
+    assert [registry.rollback() for _ in range(3)] == [3, 2, 1]
+
+
+def test_a_record_that_cannot_be_sent_does_not_hold_up_the_next(settings):
+    client = connect(settings)
+    with start_run(client, settings, "run", {}) as run:
+        run.document({"no": object()}, "bad.yaml")
+        run.metrics({"loss": 1.0}, 1)
+        assert run.flush(30)
+    assert client.get_run(run.id).data.metrics == {"loss": 1.0}
+
+
+def crown(domains, settings):
+    Bundle(tiny_config().model, domains).save(folder := settings.home.parent / domains)
+    (folder / "checkpoint.safetensors").write_text(domains)
+    registry = open_registry("facialgan", settings)
+    with start_run(registry.client, settings, "run", {}) as run:
+        registry.promote(registry.add(folder, run.id, {}), by="hand")
+
+
+def test_a_home_that_was_moved_keeps_its_champion_and_its_new_models(tmp_path):
+    old, new = (Settings(tmp_path / name, str(tmp_path / name / "storage")) for name in ("old", "new home"))
+    crown("ab", old)
+    old.home.rename(new.home)
+    assert (resolve_model(None, new, with_checkpoint=True) / "checkpoint.safetensors").read_text() == "ab"
+    crown("cd", new)
+    assert Bundle.load(resolve_model(None, new)).domains == ("c", "d")
+    assert not old.home.exists()
+
+
+def test_a_damaged_copy_of_a_model_is_fetched_again(tmp_path):
+    crown("ab", settings := Settings(tmp_path / "home", str(tmp_path / "storage")))
+    os.utime(settings.embedded_mlflow_database, (0, 0))  # so that the answer is remembered
+    for name in ("model.safetensors", "model.json"):
+        (resolve_model(None, settings) / name).write_text("damaged")
+        assert Bundle.load(resolve_model(None, settings)).domains == ("a", "b")
+    for file in settings.home.rglob("model.safetensors"):
+        file.write_text("damaged")
+    with pytest.raises(InputError, match="MLflow's copy of models:/facialgan/1 is damaged"):
+        resolve_model(None, settings)
+
+
 def test_promotions_at_the_same_time_leave_one_unbroken_record(settings):
     registry = with_versions("race", settings, 6)
     with ThreadPoolExecutor(6) as pool:
