@@ -1,6 +1,7 @@
 """Running the flow on this machine, with whichever services are not running already."""
 
 import json
+import logging
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -93,6 +94,7 @@ def serve(
 def _use_prefect(settings: Settings, stack: ExitStack, for_people: bool) -> Server | None:
     """Point this process at a Prefect server, which must happen before Prefect is imported. Return one we start."""
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")  # we say it ourselves, once
+    logging.raiseExceptions = False  # or each log line that a failing server does not take prints a traceback
     if settings.prefect_url:
         return None
     server, url = None, (running := Running.find(settings)) and running.prefect_url

@@ -7,6 +7,7 @@ from prefect import flow
 from pydantic import Field
 
 from facialgan.progress import show_messages
+from infra.disk import naming_a_full_disk
 from infra.settings import Settings
 
 RETURN_TO = "FACIALGAN_WORKING_DIRECTORY"  # set by `facialgan up`: where relative paths start from
@@ -37,6 +38,7 @@ def pipeline(
         retrain: End early if neither data nor config changed, and otherwise fine-tune the champion.
         afresh: When retraining, start from random weights instead.
     """
+    from flows.cleaning import using_home
     from flows.plan import make_plan
     from flows.reporting import messages_in_prefect
     from flows.tasks import run_tasks
@@ -44,7 +46,7 @@ def pipeline(
     os.chdir(os.environ.get(RETURN_TO, "."))
     show_messages()
     settings = Settings.from_environment()
-    with messages_in_prefect():
+    with messages_in_prefect(), naming_a_full_disk(), using_home(settings):
         plan = make_plan(
             settings,
             data=data,

@@ -14,6 +14,7 @@ from facialgan.errors import FacialGANError
 from facialgan.progress import show_messages
 from flows.cli import bench, data, edit, evaluate, models, train
 from flows.cli.output import notice
+from infra.disk import naming_a_full_disk
 from infra.privacy import NO_TELEMETRY
 from infra.proxy import direct_to_loopback
 
@@ -22,6 +23,7 @@ COMMANDS = [
     train.run,
     train.up,
     train.env,
+    models.clean,
     data.shard,
     evaluate.evaluate,
     edit.segment,
@@ -58,7 +60,8 @@ def main() -> None:
     app.add_typer(_group("List, promote, import and export models.", MODELS), name="models")
     app.add_typer(_group("Time the real code paths.", BENCH), name="bench")
     try:
-        app()
+        with naming_a_full_disk():
+            app()
     except (FacialGANError, OSError) as error:
         notice(f"Error: {error}")
         sys.exit(1)

@@ -1,4 +1,4 @@
-"""models list, register, promote and rollback."""
+"""models list, register, promote and rollback; and clean."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -54,3 +54,18 @@ def rollback(name: NameOption = MODEL, as_json: JsonOption = False) -> None:
     """Go back to the champion before this one."""
     version = open_registry(name, Settings.from_environment()).rollback()
     emit({"name": name, "champion": version}, as_json, f"Version {version} of {name} is the champion again.")
+
+
+def clean(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Delete nothing.")] = False, as_json: JsonOption = False
+) -> None:
+    """Show what takes the disk in the home, and free what no registered version or unfinished run needs."""
+    from flows import cleaning
+
+    uses = (cleaning.survey if dry_run else cleaning.clean)(Settings.from_environment())
+    freed, verb = sum(use.bytes for use in uses if not use.kept), "would be freed" if dry_run else "freed"
+    lines = [
+        f"{use.bytes / 1e6:9,.0f} MB  {use.folder}: {f'kept, as {use.kept}' if use.kept else verb}" for use in uses
+    ]
+    result = {"freed_bytes": freed, "dry_run": dry_run, "folders": [*map(asdict, uses)]}
+    emit(result, as_json, "\n".join([*lines, f"{freed / 1e6:9,.0f} MB  {verb} in all"]))

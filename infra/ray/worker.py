@@ -17,6 +17,7 @@ from ray.train.collective import broadcast_from_rank_zero
 from facialgan.errors import FacialGANError
 from facialgan.progress import Relay
 from facialgan.training.tracking import Tracker
+from infra.disk import naming_a_full_disk
 from infra.privacy import NO_TELEMETRY
 from infra.provenance import code_version
 from infra.ray.events import Event, EventTracker
@@ -55,6 +56,7 @@ def work(request: dict[str, Any], send: Callable[[Event], object]) -> None:
         logging.getLogger("facialgan").addHandler(Relay(lambda level, text: send(["log", level, text])))
         logging.getLogger("facialgan").setLevel(logging.INFO)
     try:
-        pkgutil.resolve_name(request["job"])(request["arguments"], ray.train.torch.get_device(), tracker)
+        with naming_a_full_disk():
+            pkgutil.resolve_name(request["job"])(request["arguments"], ray.train.torch.get_device(), tracker)
     except FacialGANError as error:  # a restart would only meet it again
         send(["error", str(error)])

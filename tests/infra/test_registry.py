@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from facialgan.bundle import Bundle
+from facialgan.bundle import Bundle, describe
 from facialgan.errors import FacialGANError, InputError
+from flows.cleaning import clean, survey, using_home
 from flows.cli.models import register_model
 from flows.models import open_registry, resolve_model
 from infra.mlflow.run import connect, start_run
@@ -86,7 +87,7 @@ def crown(domains, settings):
     (folder / "checkpoint.safetensors").write_text(domains)
     registry = open_registry("facialgan", settings)
     with start_run(registry.client, settings, "run", {}) as run:
-        registry.promote(registry.add(folder, run.id, {}), by="hand")
+        registry.promote(registry.add(folder, run.id, {"weights": describe(folder)["sha256"]}), by="hand")
 
 
 def test_a_home_that_was_moved_keeps_its_champion_and_its_new_models(tmp_path):
@@ -109,6 +110,30 @@ def test_a_damaged_copy_of_a_model_is_fetched_again(tmp_path):
         file.write_text("damaged")
     with pytest.raises(InputError, match="MLflow's copy of models:/facialgan/1 is damaged"):
         resolve_model(None, settings)
+
+
+def test_clean_frees_what_neither_a_version_nor_an_unfinished_run_needs(tmp_path):
+    crown("ab", settings := Settings(tmp_path / "home", str(storage := tmp_path / "home" / "storage")))
+    cached = resolve_model(None, settings)
+    shutil.copytree(tmp_path / "ab", storage / "models" / "registered")
+    Bundle(tiny_config().model, "xyz").save(storage / "models" / "new")
+    for name in ("shards/a/train.tar", "mine/notes.txt"):
+        (storage / name).parent.mkdir(parents=True)
+        (storage / name).write_text("12345")
+
+    def left():
+        return sorted(str(folder.relative_to(storage)) for folder in storage.glob("[ms]*/*"))
+
+    assert {use.folder.name: use.bytes for use in survey(settings)}["shards"] == 5
+    with using_home(settings), pytest.raises(InputError, match="A run is using"):
+        clean(settings)
+    assert cached.exists()
+    clean(settings)
+    assert (cached.exists(), left()) == (False, ["mine/notes.txt", "models/new", "shards/a"])
+    shutil.rmtree(storage / "models" / "new")
+    clean(settings)
+    assert left() == ["mine/notes.txt"]
+    assert (resolve_model(None, settings, with_checkpoint=True) / "checkpoint.safetensors").read_text() == "ab"
 
 
 def test_promotions_at_the_same_time_leave_one_unbroken_record(settings):
