@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow gpu-check lint install lock
+.PHONY: demo test test-slow test-unpinned gpu-check lint install lock
 
 demo: install
 	$(BIN)/facialgan demo
@@ -11,6 +11,16 @@ test: install
 
 test-slow: install
 	$(BIN)/pytest -m slow
+
+# As a user gets it from pip: the newest versions that pyproject.toml allows, in a folder that is then removed.
+test-unpinned:
+	@test -f "$(PHOTO)" || { echo "Name a photo with a face: make test-unpinned PHOTO=me.jpg" >&2; exit 1; }
+	set -e; work=$$(mktemp -d); trap 'rm -rf "$$work"' EXIT; \
+	$(PYTHON) -m venv "$$work/venv"; "$$work/venv/bin/pip" install --quiet .; \
+	unset PYTHONPATH FACIALGAN_STORAGE PREFECT_API_URL MLFLOW_TRACKING_URI RAY_ADDRESS; \
+	export FACIALGAN_HOME="$$work/home"; \
+	"$$work/venv/bin/facialgan" demo; \
+	"$$work/venv/bin/facialgan" edit "$(PHOTO)" --scale mouth=1.2 -o "$$work/edited.png"
 
 # Needs no install: only torch and the common scientific packages.
 gpu-check:
