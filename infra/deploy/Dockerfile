@@ -3,6 +3,10 @@
 # Torch's wheels bring CUDA with them, so a GPU host needs only its driver and NVIDIA's container toolkit.
 FROM python:3.11-slim-bookworm
 
+# torch.compile needs a C and a C++ compiler.
+# hadolint ignore=DL3008
+RUN apt-get update && apt-get install --yes --no-install-recommends g++ && rm -rf /var/lib/apt/lists/*
+
 WORKDIR /src
 COPY requirements.txt ./
 COPY infra/deploy/requirements.txt deploy-requirements.txt
@@ -14,8 +18,11 @@ RUN pip install --no-cache-dir --no-deps . \
     && echo '{}' > /home/facialgan/ray_bootstrap_config.yaml
 
 # Ray asks the clouds' metadata addresses where it runs unless that file is in HOME: mount nothing over it.
+# GKE mounts the GPU's driver at /usr/local/nvidia, and tells neither the loader nor the linker.
 ENV HOME=/home/facialgan \
     FACIALGAN_HOME=/state \
+    LD_LIBRARY_PATH=/usr/local/nvidia/lib64 \
+    LIBRARY_PATH=/usr/local/nvidia/lib64 \
     HF_HOME=/state/huggingface \
     PREFECT_HOME=/state/prefect \
     PYTHONUNBUFFERED=1 \

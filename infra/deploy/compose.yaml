@@ -81,7 +81,8 @@ services:
       - sh
       - -c
       - >-
-        ray start --head --num-cpus=0 --num-gpus=0 --include-dashboard=false --object-store-memory=200000000
+        python -c "import fsspec; fsspec.filesystem('s3').makedirs('facialgan', exist_ok=True)"
+        && ray start --head --num-cpus=0 --num-gpus=0 --include-dashboard=false --object-store-memory=200000000
         && exec facialgan up --data /data
     environment:
       <<: *node

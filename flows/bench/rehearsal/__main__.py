@@ -17,6 +17,8 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
+import fsspec
+
 from facialgan.config.evaluation import OFFLINE
 from facialgan.errors import FacialGANError
 from flows.bench.rehearsal.hosts import ADDRESSES, Network, run_isolated
@@ -145,6 +147,7 @@ def start_cluster(network: Network) -> None:
         start_node(network, host)
     for port in (8333, 4200, 5000):
         wait_for_port(network, SERVICES, port)
+    fsspec.filesystem("s3").mkdir(BUCKET)
     for host in ("head", "node-a", "node-b"):
         wait_for_line(network, host, "Ray runtime started")
     up = "facialgan up --data faces --preset small --config config.yaml"
@@ -172,8 +175,6 @@ def wait_for_line(network: Network, name: str, text: str) -> None:
 
 
 def in_bucket(folder: str) -> list[str]:
-    import fsspec
-
     return fsspec.filesystem("s3", use_listings_cache=False).find(f"{BUCKET}/storage/{folder}")
 
 

@@ -4,7 +4,7 @@ kind: Deployment
 metadata:
   name: facialgan-flow
 spec:
-  replicas: 1 # with storage in a bucket, the locks are this pod's own
+  replicas: 1 # a run takes the whole cluster
   strategy: {type: Recreate}
   selector:
     matchLabels: {app: facialgan-flow}
