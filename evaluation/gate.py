@@ -59,7 +59,7 @@ def _losses(challenger: Report, champion: Report, names: list[str], rules: Promo
         new, old = challenger.metrics[name], _read(champion.metrics, name)
         noise = rules.realism_margin * math.hypot(*(report.errors.get(name, 0) for report in (challenger, champion)))
         if not old - new <= max(old * rules.max_loss, noise):
-            yield f"{name} is {new:.3f}, under the champion's {old:.3f} by more than {rules.max_loss:.0%} and its noise."
+            yield f"{name} is {new:.3f}, under the champion's {old:.3f} by over {rules.max_loss:.0%} and its noise."
 
 
 def _mean(figures: Mapping[str, float], names: list[str]) -> float:

@@ -14,13 +14,16 @@ from facialgan.errors import FacialGANError
 from facialgan.progress import show_messages
 from flows.cli import bench, data, edit, evaluate, models, train
 from flows.cli.output import notice
+from infra.disk import naming_a_full_disk
 from infra.privacy import NO_TELEMETRY
+from infra.proxy import direct_to_loopback
 
 COMMANDS = [
     train.demo,
     train.run,
     train.up,
     train.env,
+    models.clean,
     data.shard,
     evaluate.evaluate,
     edit.segment,
@@ -48,7 +51,7 @@ def _group(help: str, commands: Sequence[Any]) -> typer.Typer:
 
 
 def main() -> None:
-    os.environ.update(NO_TELEMETRY)
+    os.environ.update(NO_TELEMETRY | direct_to_loopback())
     # Importing torch or MLflow makes a million objects that live for good; looking through them takes a second.
     gc.set_threshold(10_000)
     atexit.register(gc.freeze)
@@ -57,7 +60,8 @@ def main() -> None:
     app.add_typer(_group("List, promote, import and export models.", MODELS), name="models")
     app.add_typer(_group("Time the real code paths.", BENCH), name="bench")
     try:
-        app()
+        with naming_a_full_disk():
+            app()
     except (FacialGANError, OSError) as error:
         notice(f"Error: {error}")
         sys.exit(1)
