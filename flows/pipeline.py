@@ -1,11 +1,13 @@
 """The Prefect flow. Its parameters are flat, so that `-p` changes one without resetting the others."""
 
 import os
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from prefect import flow
+from prefect import flow, runtime
 from pydantic import Field
 
+from facialgan.config.loading import DEFAULT_PRESET
 from facialgan.progress import show_messages
 from infra.disk import naming_a_full_disk
 from infra.settings import Settings
@@ -13,7 +15,15 @@ from infra.settings import Settings
 RETURN_TO = "FACIALGAN_WORKING_DIRECTORY"  # set by `facialgan up`: where relative paths start from
 
 
-@flow(name="facialgan", persist_result=False)
+def _run_name() -> str:
+    """Such as "small on faces.zip". MLflow's run takes the same."""
+    given = runtime.flow_run.parameters
+    if not (data := (given.get("data") or "").strip()):
+        return "demo on drawn faces"
+    return f"{given.get('preset') or Path(given.get('config') or DEFAULT_PRESET).stem} on {Path(data).name}"
+
+
+@flow(name="facialgan", flow_run_name=_run_name, persist_result=False)
 def pipeline(
     data: str | None = None,
     preset: Literal["demo", "small", "full", "paper"] | None = None,

@@ -49,7 +49,12 @@ class Tasks:
         self.run.params(asdict(config))
         self.run.document(asdict(config), "config.yaml")
         self.run.params({"dataset": {key: getattr(dataset, key) for key in ("fingerprint", "domains", "splits")}})
-        self.run.folder(fetch(dataset.location) / "audit", "audit")
+        self.run.folder(folder := fetch(dataset.location) / "audit", "audit")
+        audit = json.loads((folder / "audit.json").read_bytes())
+        for note in audit["notes"]:
+            log.info(note)
+        if audit["skipped"]:
+            log.warning("%d files were skipped. %s says why.", len(audit["skipped"]), folder / "audit.json")
         return dataset
 
     @stage
@@ -92,6 +97,7 @@ def run_tasks(plan: Plan, settings: Settings, if_changed: bool) -> dict[str, Any
     tags = {"prefect_flow_run": str(runtime.flow_run.id), "preset": config.preset, "code_version": code_version()}
     with start_run(client, settings, str(runtime.flow_run.name), tags) as run:
         create_link_artifact(run.url, "This run in MLflow", key="facialgan-mlflow")
+        log.info("This run in MLflow: %s", run.url)
         run.params({"workers": plan.workers, "code_version": code_version()})
 
         tasks = Tasks(plan, settings, run)

@@ -82,7 +82,7 @@ class Detector:
         left, top, width, height = row[:4].tolist()
         side = max(round(1.6 * max(width, height)), 1)
         corner = np.round(row[:2] + row[2:4] / 2 - side / 2).astype(int)
-        close_up = _fit(image.crop((*corner, *(corner + side))), max(CLOSE_UPS))
+        close_up = _fit(image.crop((*corner.tolist(), *(corner + side).tolist())), max(CLOSE_UPS))
         shares = (row[4:14].reshape(5, 2) - corner) / side - 0.5
         for _ in range(2):
             across = shares[[1, 4]].sum(0) - shares[[0, 3]].sum(0)

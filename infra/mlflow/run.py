@@ -27,6 +27,7 @@ from infra.settings import Settings
 EXPERIMENT = "facialgan"
 KIND = {"mlflow.experimentKind": "custom_model_development"}  # or the UI opens on its views for language models
 FLUSH_SECONDS = 600
+NOTE_LENGTH = 5000  # within MLflow's limit for a tag
 
 
 def connect(settings: Settings) -> MlflowClient:
@@ -108,11 +109,14 @@ def _is_an_outage(error: Exception) -> bool:
 def start_run(client: MlflowClient, settings: Settings, name: str, tags: Mapping[str, str]) -> Iterator[MlflowRun]:
     experiment = _experiment_id(client)
     run_id = client.create_run(experiment, run_name=name, tags={**tags, "process": this_process()}).info.run_id
-    run = MlflowRun(client, run_id, f"{_ui(settings)}/#/experiments/{experiment}/runs/{run_id}")
+    page = f"experiments/{experiment}/runs/{run_id}?workflowType=machine_learning"  # or it opens as a language model's
+    run = MlflowRun(client, run_id, f"{_ui(settings)}/#/{page}")
     try:
         yield run
     except BaseException as error:
         run.flush(5)
+        if isinstance(error, Exception):
+            client.set_tag(run_id, "mlflow.note.content", f"It failed: {error}"[:NOTE_LENGTH])
         client.set_terminated(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
         raise
     run.flush()

@@ -51,7 +51,7 @@ def test_no_call_of_the_flow_or_of_ray_goes_to_the_proxy(first, workspace):
 def test_one_mlflow_run_holds_everything(first, workspace):
     client, result = workspace.mlflow, first[1]
     run = client.get_run(result["run_id"])
-    assert run.info.status == "FINISHED"
+    assert (run.info.status, run.info.run_name) == ("FINISHED", "small on faces")
     assert run.data.params["training.steps"] == "200"
     assert run.data.params["dataset.fingerprint"] == describe(Path(result["model"]))["provenance"]["data"]
     assert run.data.tags["code_version"] == describe(Path(result["model"]))["provenance"]["code"]

@@ -12,8 +12,9 @@ def up(workspace, drawn_folder):
     return workspace.up(drawn_folder, "--workers", 0)
 
 
-def test_the_stock_command_runs_the_deployment_to_the_end(up, workspace):
-    workspace.start("prefect", "deployment", "run", "facialgan/full", "-p", "minutes=0.02", "--watch").finish()
+def test_the_stock_command_runs_the_deployment_to_the_end(up, workspace, drawn_folder):
+    pasted = ["-p", f"data={drawn_folder}\n", "-p", "minutes=0.02"]
+    workspace.start("prefect", "deployment", "run", "facialgan/full", *pasted, "--watch").finish()
     version = up.mlflow.get("/api/2.0/mlflow/model-versions/get?name=facialgan&version=1").json()
     run_id = version["model_version"]["run_id"]
     report = up.mlflow.get("/get-artifact", params={"run_id": run_id, "path": "report/report.html"})
