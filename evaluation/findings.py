@@ -30,11 +30,12 @@ def findings(scores: Scores, lpips_net: str, parts: Iterable[str]) -> Iterator[s
             f"target domain, as are {value('unchanged_domain_accuracy'):.0%} of the sources."
         )
     for guide in GUIDES:
-        if (own := value(f"kid_{guide}")) > (unchanged := value("unchanged_kid")) > 0:
-            yield (
-                f"Its {guide}-guided outputs are further from the target domain than their sources were: "
-                f"KID {own:.3f} against {unchanged:.3f}."
-            )
+        for kid, label in (("kid", "KID"), ("kid_dinov2", "KID on DINOv2")):
+            if (own := value(f"{kid}_{guide}")) > (unchanged := value(f"unchanged_{kid}")) > 0:
+                yield (
+                    f"Its {guide}-guided outputs are further from the target domain than their sources were: "
+                    f"{label} {own:.3f} against {unchanged:.3f}."
+                )
         own, real = value(f"lpips_{lpips_net}_{guide}"), value(f"real_lpips_{lpips_net}")
         if own < LEAST_DIVERSITY * real:
             yield f"It ignores the {guide} style: its outputs differ by LPIPS {own:.3f}, real faces by {real:.3f}."
