@@ -48,9 +48,8 @@ class ArcFace:
 
     def __call__(self, photos: Sequence[Image.Image], points: Sequence[NDArray[np.float64]]) -> Tensor:
         """A unit vector for each photo, from the five landmarks of the face in it."""
-        crops = np.stack(
-            [crop(photo, similarity(five, POINTS), SIZE) for photo, five in zip(photos, points, strict=True)]
-        )
+        pairs = zip(photos, points, strict=True)
+        crops = np.array([crop(photo, similarity(five, POINTS), SIZE) for photo, five in pairs])
         batches = np.split(crops, len(crops)) if self._one_at_a_time else [crops]
         return F.normalize(torch.from_numpy(np.concatenate([self._embed(faces) for faces in batches])))
 

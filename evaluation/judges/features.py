@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 from unittest.mock import patch
 
+import numpy as np
 import torch
 import torch.nn.functional as F
+from PIL import Image
 from pytorch_fid import inception as pytorch_fid
 from torch import Tensor, nn
 from torchvision.models.inception import Inception3
@@ -47,7 +49,7 @@ def load_inception(config: EvaluationConfig, compute: Compute, remedy: str) -> F
         with torch.device("meta"):
             network = Inception3(aux_logits=False, init_weights=False)
         network.load_state_dict(state, assign=True)
-    prepare = partial(_resized_as_by_pil, size=INCEPTION_SIZE, mode="bilinear", device=compute.device)
+    prepare = partial(_resized_as_by_pil, size=INCEPTION_SIZE, method=Image.Resampling.BILINEAR, device=compute.device)
     return FeatureNetwork(digest(state), prepare, compute.place(_pooling(network)), compute)
 
 
@@ -86,16 +88,23 @@ def load_dinov2(config: EvaluationConfig, compute: Compute, remedy: str) -> Feat
             raise KeyError(loading)
     compute.place(network).eval()
     size = config.dinov2_size
-    prepare = partial(_resized_as_by_pil, size=size, mode="bicubic", device=compute.device)
+    prepare = partial(_resized_as_by_pil, size=size, method=Image.Resampling.BICUBIC, device=compute.device)
     return FeatureNetwork(f"{digest(state)}-{size}px", prepare, lambda x: network(x).pooler_output, compute)
 
 
-def _resized_as_by_pil(pixels: Tensor, size: int, mode: str, device: torch.device) -> Tensor:
+def _resized_as_by_pil(pixels: Tensor, size: int, method: Image.Resampling, device: torch.device) -> Tensor:
     """FID is sensitive to the resizing. PIL's goes across and then down, and rounds to 8 bits each time."""
-    x = pixels.to(device).float()
-    for shape in ((x.shape[2], size), (size, size)):
-        x = F.interpolate(x, shape, mode=mode, antialias=True).add_(0.5).floor_().clamp_(0, 255)
-    return imagenet_input(x)
+    x = pixels.to(device).double()
+    for _ in range(2):
+        x = (x @ _filter(x.shape[3], size, method).to(device)).add_(0.5).floor_().clamp_(0, 255).mT
+    return imagenet_input(x.to(torch.uint8))
+
+
+@cache
+def _filter(old: int, new: int, method: Image.Resampling) -> Tensor:
+    """PIL's weights as an (old, new) matrix, in its 22 bits. A tie may round the other way than in PIL."""
+    weights = np.array(Image.fromarray(np.eye(old, dtype=np.float32)).resize((new, old), method))
+    return (torch.from_numpy(weights).double() * 2**22).round() / 2**22
 
 
 def _pooling(network: Inception3) -> nn.Module:
