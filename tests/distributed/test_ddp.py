@@ -72,6 +72,7 @@ def rank_main(rank, dataset, folder):
         )
     except DivergedError:
         results["stopped"] = True
+    results["weights"] = {key: tensor.clone() for key, tensor in results["weights"].items()}
     next(run.state.networks["generator"].parameters()).data[0, 0, 0, 0] += rank * 1e-4
     try:
         run.state.replicas.require_agreement()
