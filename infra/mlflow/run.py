@@ -33,6 +33,7 @@ NOTE_LENGTH = 5000  # within MLflow's limit for a tag
 def connect(settings: Settings) -> MlflowClient:
     """Point MLflow at the user's server or at the embedded database, which this creates at first use."""
     logging.getLogger("mlflow").setLevel(logging.ERROR)
+    logging.getLogger("mlflow.store.db").setLevel(logging.CRITICAL)  # it logs the traceback of what it then raises
     logging.getLogger("alembic").setLevel(logging.ERROR)
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")

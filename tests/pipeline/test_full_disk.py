@@ -31,6 +31,6 @@ def test_a_full_disk_is_one_message(script, workspace, drawn_folder):
         command, cwd=workspace.folder, env=workspace.env, capture_output=True, text=True, timeout=PATIENCE
     )
     assert ended.returncode == 1, ended.stderr
-    assert "Traceback" not in ended.stderr
+    assert "Traceback" not in ended.stderr, ended.stderr
     assert ended.stderr.count("Error:") == 1
     assert f"is full. There is room for 0 MB in {workspace.home}" in ended.stderr.splitlines()[-1]
