@@ -13,7 +13,7 @@ def up(workspace, drawn_folder):
 
 
 def test_the_stock_command_runs_the_deployment_to_the_end(up, workspace, drawn_folder):
-    pasted = ["-p", f"data={drawn_folder}\n", "-p", "minutes=0.02"]
+    pasted = ["-p", f'data="{drawn_folder}\\n"', "-p", "minutes=0.02"]
     workspace.start("prefect", "deployment", "run", "facialgan/full", *pasted, "--watch").finish()
     version = up.mlflow.get("/api/2.0/mlflow/model-versions/get?name=facialgan&version=1").json()
     run_id = version["model_version"]["run_id"]
