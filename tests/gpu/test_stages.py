@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import pytest
 import torch
+from PIL import Image
 
 from data_prep import prepare
 from data_prep.drawn import write_drawn_faces
+from evaluation.gate import decide
 from evaluation.judges.features import FeatureNetwork, _resized_as_by_pil
 from evaluation.judges.panel import Panel
 from evaluation.judges.trained import train_judges
@@ -15,8 +17,10 @@ from evaluation.metrics.lpips import TRUNKS
 from evaluation.probe import Probe
 from evaluation.stages import evaluate
 from facialgan.config.evaluation import Weights
+from facialgan.config.promotion import PromotionConfig
 from facialgan.data.shards import FaceSet
 from facialgan.device import Compute
+from facialgan.labels import NOSE, SKIN
 from facialgan.training import feed
 from facialgan.training.run import GanRun
 from facialgan.training.segmenter import train_segmenter
@@ -45,16 +49,19 @@ def test_a_tensor_left_behind_fails(gpu):
                 mistake()
 
 
-@pytest.mark.parametrize("preset", ["small", "paper"])
-def test_the_segmenter_the_judges_the_gan_and_evaluation_keep_to_their_device(gpu, preset, tmp_path):
-    write_drawn_faces(tmp_path / "faces", 64, 32)
+@pytest.mark.parametrize(("preset", "parts"), [("small", {"eyes", "mouth"}), ("paper", {"eyes", "mouth", "nose"})])
+def test_the_segmenter_the_judges_the_gan_and_evaluation_keep_to_their_device(gpu, preset, parts, tmp_path):
+    """One of the two has data that lacks a part."""
+    write_drawn_faces(tmp_path / "faces", 240, 32)
+    for file in (tmp_path / "faces/labels").iterdir() if "nose" not in parts else ():
+        Image.open(file).point(lambda label: SKIN if label == NOSE else label).save(file)
     data, config = (
         prepare(str(tmp_path / "faces"), str(tmp_path / "shards"), 32),
         tiny_config(preset, steps=2, previews=1),
     )
     torch.save(TRUNKS["alex"][0]().state_dict(), tmp_path / "alex.pth")
     scoring = replace(config.evaluation, lpips_net="alex", weights=Weights(alex=str(tmp_path / "alex.pth")))
-    scoring = replace(scoring, metrics=replace(scoring.metrics, lpips=True), sweep_sources=1)
+    scoring = replace(scoring, metrics=replace(scoring.metrics, lpips=True), sweep_sources=1, edit_sources=12)
     with gpu:
         compute, tracker = Compute.choose(), Tracker()
         how = {"name": "segmenter", "width": 2, "schedule": config.segmenter, "seed": 0}
@@ -66,9 +73,12 @@ def test_the_segmenter_the_judges_the_gan_and_evaluation_keep_to_their_device(gp
         resumed = GanRun(config, data, segmenter, str(tmp_path / "checkpoints"), compute, tracker)
 
         panel = Panel(data, tmp_path / "judges", scoring, None, None)
-        shrunk = lambda pixels: _resized_as_by_pil(pixels, 4, "bilinear", compute.device)  # noqa: E731
+        shrunk = lambda pixels: _resized_as_by_pil(pixels, 4, Image.Resampling.BILINEAR, compute.device)  # noqa: E731
         panel.features["fid"] = FeatureNetwork("pixels", shrunk, torch.nn.Flatten(), compute)
         del panel.absent["fid"]
         report = evaluate(tmp_path / "model", data, panel, tmp_path / "report", tmp_path / "cache", tracker)
         assert {weights.device.type for weights in resumed.state.average.parameters()} == {"cuda"}
     assert {"kid_latent", "lpips_alex_reference", "edit_iou_mouth", "domain_accuracy"} <= report.metrics.keys()
+    assert set(report.protocol["parts"]) == parts
+    no_floors = PromotionConfig(**{key: 0 for key in vars(PromotionConfig()) if key.startswith("min_")})
+    assert decide(report, None, no_floors, "alex").promote, report.not_measured
