@@ -20,6 +20,10 @@ NEAR, FAR = 192, 960  # the photo's longer side in each pass
 MARGIN = 0.25  # around the near pass, because a face that fills the frame is missed
 CLOSE_UPS = (96, 160)  # the sides of the views in which a face's landmarks are found again
 CONFIDENCE = 0.7
+DOUBTFUL = 0.85  # an animal scores less, and so do some people who are blurred or half hidden
+UPRIGHT = 0.925  # most upright faces score more; those that are upside down up to 0.91, with landmarks as if upright
+HANDICAP = 0.01  # by which a face must score better turned than as it is
+TILTS = range(0, 360, 30)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +38,11 @@ class Face:
     def area(self) -> float:
         left, top, right, bottom = self.box
         return (right - left) * (bottom - top)
+
+    def reach(self, points: np.ndarray) -> np.ndarray:
+        """How far out points (..., 2) are: 0 at the middle of the face, and 1 on the oval in its box."""
+        corner, opposite = np.reshape(self.box, (2, 2))
+        return np.linalg.norm((2 * points - corner - opposite) / (opposite - corner), axis=-1)
 
     @property
     def turn(self) -> float:
@@ -56,12 +65,21 @@ class Detector:
             raise InputError(f"{file} is not a YuNet face detector. {REMEDY}") from error
 
     def detect(self, image: Image.Image) -> list[Face]:
-        """The faces in an upright RGB photo, largest first."""
+        """The faces in an RGB photo, at whatever angle they lie, largest first."""
         far = _fit(image, min(FAR, max(*image.size, NEAR)))
-        passes = [self._search(_fit(far, NEAR), round(NEAR * MARGIN), image), self._search(far, 0, image)]
+        near, margin = _fit(far, NEAR), round(NEAR * MARGIN)
+        rows = [self._search(far, 0, image, 0), *(self._search(near, margin, image, quarters) for quarters in range(4))]
+        faces = self._distinct(image, rows)
+        if not any(face.score >= DOUBTFUL and abs(_tilt(face.points)) < 45 for face in faces):
+            # The far pass is the slow one, so only a photo that may be on its side has it in all four ways.
+            faces = self._distinct(image, [*rows, *(self._search(far, 0, image, quarters) for quarters in (1, 2, 3))])
+        return sorted(faces, key=lambda face: -face.area)
+
+    def _distinct(self, image: Image.Image, passes: list[NDArray[np.float64]]) -> list[Face]:
         rows = np.concatenate(passes)
-        distinct = cv2.dnn.NMSBoxes(rows[:, :4].tolist(), rows[:, 14].tolist(), 0.0, 0.3)
-        return sorted((self._refine(image, rows[i]) for i in distinct), key=lambda face: -face.area)
+        # A face that is found upright is kept as it was found so, unless it is clearly better found turned.
+        ranks = rows[:, 14] - HANDICAP * (rows[:, 15] > 0)
+        return [self._refine(image, rows[i]) for i in cv2.dnn.NMSBoxes(rows[:, :4].tolist(), ranks.tolist(), 0.0, 0.3)]
 
     def _scan(self, pixels: NDArray[np.uint8]) -> NDArray[np.float64]:
         """A row per face: x, y, width, height, five points, score."""
@@ -70,12 +88,17 @@ class Detector:
             _, rows = self._network.detect(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
         return np.empty((0, 15)) if rows is None else rows.astype(np.float64)
 
-    def _search(self, view: Image.Image, margin: int, photo: Image.Image) -> NDArray[np.float64]:
-        rows = self._scan(np.pad(np.asarray(view), ((margin, margin), (margin, margin), (0, 0))))
-        rows[:, :2] -= margin
-        rows[:, 4:14] -= margin
-        rows[:, :14] *= np.tile(np.divide(photo.size, view.size), 7)
-        return rows
+    def _search(self, view: Image.Image, margin: int, photo: Image.Image, quarters: int) -> NDArray[np.float64]:
+        """The rows of `_scan` and `quarters`, in the photo's coordinates, for the view turned so far anticlockwise."""
+        pixels = np.pad(np.rot90(np.asarray(view), quarters), ((margin, margin), (margin, margin), (0, 0)))
+        rows = self._scan(pixels)
+        rows = rows[rows[:, 14] >= (DOUBTFUL if quarters else 0)]  # or each turn would add its own false faces
+        rows[:, 2:4] += rows[:, :2]
+        points = (rows[:, :14:2] - pixels.shape[1] / 2 + 1j * (rows[:, 1:14:2] - pixels.shape[0] / 2)) * 1j**quarters
+        points = (np.dstack([points.real, points.imag]) / view.size + 0.5) * photo.size
+        corners = np.sort(points[:, :2], 1)
+        box = corners[:, 0], corners[:, 1] - corners[:, 0]
+        return np.column_stack([*box, points[:, 2:].reshape(-1, 10), rows[:, 14], np.full(len(rows), quarters)])
 
     def _refine(self, image: Image.Image, row: NDArray[np.float64]) -> Face:
         """YuNet's landmarks are noisy and understate a tilt, so they are averaged over views turned upright."""
@@ -84,21 +107,40 @@ class Detector:
         corner = np.round(row[:2] + row[2:4] / 2 - side / 2).astype(int)
         close_up = _fit(image.crop((*corner.tolist(), *(corner + side).tolist())), max(CLOSE_UPS))
         shares = (row[4:14].reshape(5, 2) - corner) / side - 0.5
+        score, tilt = float(row[14]), _tilt(shares)
+        if score < UPRIGHT:
+            small = _fit(close_up, min(CLOSE_UPS))
+            scores = [self._score(small.rotate(angle, Image.Resampling.BILINEAR)) for angle in TILTS]
+            if max(scores) >= DOUBTFUL and max(scores) > scores[0] + HANDICAP:
+                score, tilt = max(score, *scores), TILTS[int(np.argmax(scores))]
         for _ in range(2):
-            across = shares[[1, 4]].sum(0) - shares[[0, 3]].sum(0)
-            tilt = np.arctan2(across[1], across[0])
-            upright = close_up.rotate(np.degrees(tilt), Image.Resampling.BILINEAR)
-            if found := [points for size in CLOSE_UPS for points in self._central(_fit(upright, size))]:
-                shares = np.mean(found, 0) @ np.array([[np.cos(tilt), np.sin(tilt)], [-np.sin(tilt), np.cos(tilt)]])
-        return Face((left, top, left + width, top + height), corner + (shares + 0.5) * side, float(row[14]))
+            upright = close_up.rotate(tilt, Image.Resampling.BILINEAR)
+            if found := [points for size in CLOSE_UPS for points in self._landmarks(_fit(upright, size))]:
+                cos, sin = np.cos(np.radians(tilt)), np.sin(np.radians(tilt))
+                shares = np.mean(found, 0) @ np.array([[cos, sin], [-sin, cos]])
+            tilt = _tilt(shares)
+        return Face((left, top, left + width, top + height), corner + (shares + 0.5) * side, score)
 
-    def _central(self, view: Image.Image) -> Iterator[NDArray[np.float64]]:
-        """The landmarks of the face at the centre, in shares from there: as it is, then as seen in a mirror."""
+    def _landmarks(self, view: Image.Image) -> Iterator[NDArray[np.float64]]:
+        """Those of the face at the centre, in shares from there: as it is, then as seen in a mirror."""
         for direction, order in ((1, [0, 1, 2, 3, 4]), (-1, [1, 0, 2, 4, 3])):
-            rows = self._scan(np.asarray(view)[:, ::direction]) / view.width
-            offsets = np.linalg.norm(rows[:, :2] + rows[:, 2:4] / 2 - 0.5, axis=1)
-            if len(rows) and offsets.min() < 0.125:
-                yield (rows[offsets.argmin(), 4:14].reshape(5, 2)[order] - 0.5) * (direction, 1)
+            if (row := self._central(np.asarray(view)[:, ::direction])) is not None:
+                yield (row[4:14].reshape(5, 2)[order] / view.width - 0.5) * (direction, 1)
+
+    def _score(self, view: Image.Image) -> float:
+        row = self._central(np.asarray(view))
+        return 0.0 if row is None else float(row[14])
+
+    def _central(self, pixels: NDArray[np.uint8]) -> NDArray[np.float64] | None:
+        rows = self._scan(pixels)
+        offsets = np.linalg.norm((rows[:, :2] + rows[:, 2:4] / 2) / len(pixels) - 0.5, axis=1)
+        return rows[offsets.argmin()] if len(rows) and offsets.min() < 0.125 else None
+
+
+def _tilt(points: NDArray[np.float64]) -> float:
+    """In degrees, clockwise."""
+    across = points[[1, 4]].sum(0) - points[[0, 3]].sum(0)
+    return float(np.degrees(np.arctan2(across[1], across[0])))
 
 
 def _fit(image: Image.Image, side: int) -> Image.Image:
