@@ -13,10 +13,13 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from facialgan.images import labels_image
-from facialgan.labels import BACKGROUND, EYES, MOUTH, NOSE, SKIN, Labels
+from facialgan.labels import CELEBAMASK, EYES, MOUTH, NOSE, SKIN, Labels
 
 Field = NDArray[np.floating]
 
+BROWS, LIPS, HAIR, EARS, NECK, CLOTHING = (
+    CELEBAMASK.numbers[name] for name in ("brows", "lips", "hair", "ears", "neck", "clothes")
+)
 PICTURES_PER_PERSON = 6
 EYE_LINE, MOUTH_LINE = 0.475, 0.745
 
@@ -93,13 +96,16 @@ class _Canvas:
             self.labels[shape < 0] = label
 
 
-def draw_face(seed: int, size: int) -> tuple[Image.Image, Labels]:
-    """A picture and its label map. Each seed is another person, of domain male if it is odd."""
+def draw_face(seed: int, size: int, merged: bool = True) -> tuple[Image.Image, Labels]:
+    """A picture and its label map. Each seed is another person, of domain male if it is odd.
+
+    Unless `merged`, the map tells brows, lips, hair, ears, neck and clothes apart too.
+    """
     random = np.random.default_rng([1, seed])
-    return draw_person(Person.from_seed(seed), bool(random.random() < 0.5), random, size)
+    return draw_person(Person.from_seed(seed), bool(random.random() < 0.5), random, size, merged)
 
 
-def write_drawn_faces(folder: Path, count: int, size: int, seed: int = 0) -> None:
+def write_drawn_faces(folder: Path, count: int, size: int, seed: int = 0, merged: bool = True) -> None:
     """`images/`, `labels/` and `attributes.csv`, as a user's own data might lie."""
     for name in ("images", "labels"):
         (folder / name).mkdir(parents=True, exist_ok=True)
@@ -109,13 +115,15 @@ def write_drawn_faces(folder: Path, count: int, size: int, seed: int = 0) -> Non
         table.writerow(["file", "Male", "Smiling", "identity"])
         for n in range(count):
             person, smiling = Person.from_seed(seed, n // each), (n + n // each // 2 * (each % 2)) % 2
-            image, labels = draw_person(person, bool(smiling), np.random.default_rng([2, seed, n]), size)
+            image, labels = draw_person(person, bool(smiling), np.random.default_rng([2, seed, n]), size, merged)
             image.save(folder / "images" / f"{n:05d}.png", compress_level=1)
             labels_image(labels).save(folder / "labels" / f"{n:05d}.png")
             table.writerow([f"{n:05d}.png", int(person.male), smiling, f"person-{seed}-{n // each}"])
 
 
-def draw_person(person: Person, smiling: bool, random: np.random.Generator, size: int) -> tuple[Image.Image, Labels]:
+def draw_person(
+    person: Person, smiling: bool, random: np.random.Generator, size: int, merged: bool = True
+) -> tuple[Image.Image, Labels]:
     """`random` chooses what differs between pictures of one person: hair, clothes, backdrop, light and expression."""
     canvas = _Canvas(size, random.uniform(-0.01, 0.01, 2))
     x, y, side = canvas.x, canvas.y, np.abs(canvas.x)
@@ -126,17 +134,17 @@ def draw_person(person: Person, smiling: bool, random: np.random.Generator, size
     )
     canvas.pixels[:] = backdrop[:, None, None] * (1.04 - 0.14 * y)
     behind, fringe = (_short_hair if person.male else _long_hair)(x, y, person.width, random)
-    canvas.paint(behind, hair * 0.82)
-    canvas.paint(_oval(x, y - 1.1, 0.46 if person.male else 0.36, 0.19), clothes)
-    canvas.paint(_oval(x, y - 0.84, 0.135 if person.male else 0.11, 0.16, 4), skin * (0.86, 0.8, 0.78))
+    canvas.paint(behind, hair * 0.82, HAIR)
+    canvas.paint(_oval(x, y - 1.1, 0.46 if person.male else 0.36, 0.19), clothes, CLOTHING)
+    canvas.paint(_oval(x, y - 0.84, 0.135 if person.male else 0.11, 0.16, 4), skin * (0.86, 0.8, 0.78), NECK)
     if person.male:
-        canvas.paint(_oval(side - person.width, y - 0.545, 0.042, 0.064), skin * (0.95, 0.88, 0.86))
+        canvas.paint(_oval(side - person.width, y - 0.545, 0.042, 0.064), skin * (0.95, 0.88, 0.86), EARS)
 
     lower = _oval(x, y - 0.54, person.width, person.chin - 0.54, person.jaw)
     canvas.paint(face := np.where(y > 0.54, lower, _oval(x, y - 0.54, person.width, 0.38, 2.6)), skin, SKIN)
     canvas.paint(face, skin * (0.86, 0.78, 0.74), opacity=0.55 * np.exp(np.minimum(face, 0) / 0.04))
     canvas.paint(face, (240, 110, 110), opacity=0.2 * np.exp(-((side - 0.175) ** 2 + (y - 0.625) ** 2) / 0.003))
-    canvas.paint(fringe, hair, BACKGROUND)
+    canvas.paint(fringe, hair, HAIR)
     canvas.paint(
         fringe,
         np.minimum(hair * 1.25 + 22, 255),
@@ -146,7 +154,8 @@ def draw_person(person: Person, smiling: bool, random: np.random.Generator, size
     _draw_eyes(canvas, person, hair, random)
     _draw_nose(canvas, person, skin)
     _draw_mouth(canvas, smiling, skin, random)
-    return Image.fromarray(canvas.pixels.transpose(1, 2, 0).round().clip(0, 255).astype(np.uint8)), canvas.labels
+    picture = Image.fromarray(canvas.pixels.transpose(1, 2, 0).round().clip(0, 255).astype(np.uint8))
+    return picture, CELEBAMASK.merge(canvas.labels) if merged else canvas.labels
 
 
 def _oval(x: Field, y: Field, width: float | Field, height: float | Field, power: float = 2.0) -> Field:
@@ -182,7 +191,7 @@ def _draw_eyes(canvas: _Canvas, person: Person, hair: NDArray[np.float64], rando
     width, height = person.eye_width, person.eye_height * random.uniform(0.92, 1.08)
     lift, thickness, gaze = random.uniform((0.036, 0.016, -0.008), (0.05, 0.021, 0.008)).tolist()
     arch = y + height + lift + person.brow_slope * outward - 2.6 * outward**2
-    canvas.paint(_oval(outward, arch, width * 1.1, thickness, 3), hair * 0.3 + 14, EYES)
+    canvas.paint(_oval(outward, arch, width * 1.1, thickness, 3), hair * 0.3 + 14, BROWS)
     eye = _oval(outward, y, width, height)
     canvas.paint(eye, (44, 30, 34), EYES)
     white = _oval(outward, y - 0.004, width - 0.005, height - 0.005)
@@ -210,8 +219,8 @@ def _draw_mouth(canvas: _Canvas, smiling: bool, skin: NDArray[np.float64], rando
     y = canvas.y - MOUTH_LINE - random.uniform(-0.006, 0.012) + 0.3 * amount * width * ((x / width) ** 2 - 0.25)
     lips = np.array([206, random.uniform(36, 66), random.uniform(52, 84)]) * (0.55 + 0.45 * skin[0] / 255)
     mouth = _oval(x, y, width, height)
-    canvas.paint(mouth, lips, MOUTH)
+    canvas.paint(mouth, lips, LIPS)
     if smiling:
-        canvas.paint(_oval(x, y + 0.1 * height, 0.78 * width, 0.42 * height), (255, 250, 244))
+        canvas.paint(_oval(x, y + 0.1 * height, 0.78 * width, 0.42 * height), (255, 250, 244), MOUTH)
     else:
         canvas.paint(np.maximum(_oval(x, y + 0.08 * height, 0.92 * width, 0.007), mouth), lips * 0.5, opacity=0.8)

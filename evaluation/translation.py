@@ -14,10 +14,11 @@ from facialgan.bundle import Bundle
 from facialgan.config.evaluation import EvaluationConfig
 from facialgan.data.shards import Faces, FaceSet
 from facialgan.editing.analyse import Portrait
-from facialgan.editing.changes import MAX_SEED, Edit, Look, Reshape
+from facialgan.editing.changes import MAX_SEED, Edit, Look
 from facialgan.editing.face_editor import FaceEditor
 from facialgan.errors import InputError
 from facialgan.tensors import stacked
+from facialgan.warping.reshape import Reshape
 
 GUIDES = ("latent", "reference")
 

@@ -16,21 +16,23 @@ from facialgan.checksums import sha256_of
 from facialgan.config.model import ModelConfig
 from facialgan.errors import InputError
 from facialgan.labels import FIVE, Scheme
+from facialgan.networks.painter import Painter
+from facialgan.networks.parser import Parser
 from facialgan.networks.segmenter import Segmenter
 from facialgan.recipes import recipe_of
 
-FORMAT_VERSION = 3  # 2 has no `scheme`; 1 has no `architecture` either, and means the published one
+FORMAT_VERSION = 3  # 2 has no `scheme`, parser or painters; 1 no `architecture` either, and means the published one
 WEIGHTS, DESCRIPTION = "model.safetensors", "model.json"
 
 
 class Bundle(nn.Module):
-    """G, F and E, the segmenter if there is one, the names of the domains, and where it all came from."""
+    """G, F and E, any segmenter and painters, the names of the domains, and where it all came from."""
 
     def __init__(
         self,
         config: ModelConfig,
         domains: Sequence[str],
-        segmenter: Segmenter | None = None,
+        segmenter: Segmenter | Parser | None = None,
         provenance: Mapping[str, Any] | None = None,
         scheme: Scheme = FIVE,
     ) -> None:
@@ -42,6 +44,7 @@ class Bundle(nn.Module):
         self.mapping_network = recipe.mapping_network(config, len(domains))
         self.style_encoder = recipe.style_encoder(config, len(domains))
         self.segmenter = segmenter
+        self.painters = nn.ModuleDict()  # by what they paint
 
     def save(self, folder: Path) -> None:
         """The description is written last and holds the weights' checksum, so half a bundle never loads."""
@@ -52,7 +55,9 @@ class Bundle(nn.Module):
             "model": asdict(self.config),
             "domains": self.domains,
             "scheme": asdict(self.scheme),
-            "segmenter": self.segmenter and {"size": self.segmenter.size, "width": self.segmenter.width},
+            "segmenter": self.segmenter
+            and {"size": self.segmenter.size, "width": self.segmenter.width, "kind": type(self.segmenter).__name__},
+            "painters": {name: painter.width for name, painter in self.painters.items()},
             "sha256": sha256_of(folder / WEIGHTS),
             "provenance": self.provenance,
         }
@@ -69,8 +74,10 @@ class Bundle(nn.Module):
             domains, shape = description["domains"], description["segmenter"]
             scheme = scheme_of(description)
             with torch.random.fork_rng([]), _Uninitialised():
-                segmenter = Segmenter(shape["size"], shape["width"], len(domains), scheme) if shape else None
+                kind = Parser if shape and shape.get("kind") == Parser.__name__ else Segmenter
+                segmenter = kind(shape["size"], shape["width"], len(domains), scheme) if shape else None
                 bundle = cls(ModelConfig(**description["model"]), domains, segmenter, description["provenance"], scheme)
+                bundle.painters.update({name: Painter(n) for name, n in description.get("painters", {}).items()})
             bundle.load_state_dict(load_file(folder / WEIGHTS), assign=True)
         except (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
             raise InputError(f"The model in {folder} is damaged: {error}") from error

@@ -7,3 +7,8 @@ class FacialGANError(Exception):
 
 class InputError(FacialGANError, ValueError):
     """A file, option or setting cannot be used. The message names it, and the cause."""
+
+
+def check_range(what: str, value: float, limits: tuple[float, float]) -> None:
+    if not limits[0] <= value <= limits[1]:
+        raise InputError(f"{what} is {value}; it must be between {limits[0]} and {limits[1]}.")

@@ -5,6 +5,7 @@ import logging
 import warnings
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -22,9 +23,12 @@ class _Generator(nn.Module):
     def __init__(self, bundle: Bundle) -> None:
         super().__init__()
         self.generator, self.scheme = bundle.generator, bundle.scheme
+        self.merged = nn.Buffer(torch.from_numpy(self.scheme.merge(np.arange(len(self.scheme.parts), dtype=np.uint8))))
 
     def forward(self, image: Tensor, style: Tensor, source_labels: Tensor, target_labels: Tensor) -> Tensor:
-        source, target = to_channels(source_labels, self.scheme), to_channels(target_labels, self.scheme)
+        source, target = (
+            to_channels(self.merged[labels.long()], self.scheme.merged) for labels in (source_labels, target_labels)
+        )
         return self.generator(image, style, source, target, edited_parts(source, target)).clamp(-1, 1)
 
 

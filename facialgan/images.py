@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +32,12 @@ _CELEBAMASK_COLOURS = (
 )
 
 
+class Photo(NamedTuple):
+    image: Image.Image  # as `read_image` gives it
+    cut_out: Image.Image | None  # in mode RGBA, if any of it is transparent
+    frames: int  # in the file, of which this is the first
+
+
 def name_of(source: ImageSource, otherwise: str) -> str:
     return str(source) if isinstance(source, str | Path) else otherwise
 
@@ -40,7 +47,14 @@ def read_image(source: ImageSource, name: str | None = None, *, at_least: int | 
 
     A JPEG may be decoded at 1/2, 1/4 or 1/8 of its size, which is much quicker, while both sides stay `at_least` long.
     """
+    return read_photo(source, name, at_least=at_least).image
+
+
+def read_photo(source: ImageSource, name: str | None = None, *, at_least: int | None = None) -> Photo:
     with _opened(source, name, at_least) as image:
+        # The further pictures of a camera's JPEG or HEIC file are previews and depth maps.
+        opened = source if isinstance(source, Image.Image) else image
+        frames = 1 if opened.format in ("MPO", "HEIF") else getattr(opened, "n_frames", 1)
         profile = image.info.get("icc_profile")
         image = _eight_bit(image)
         alpha = None
@@ -51,10 +65,15 @@ def read_image(source: ImageSource, name: str | None = None, *, at_least: int | 
         if image.mode not in ("RGB", "L", "CMYK"):
             image = image.convert("RGB")
         image = _to_srgb(image, profile)
-        if alpha is not None:
-            image = Image.composite(image, Image.new("RGB", image.size, "white"), alpha)
         image.info = {}
-        return image
+        if alpha is None or alpha.getextrema() == (255, 255):
+            return Photo(image, None, frames)
+        image.putalpha(alpha)
+        return Photo(on_white(image), image, frames)
+
+
+def on_white(cut_out: Image.Image) -> Image.Image:
+    return Image.composite(cut_out.convert("RGB"), Image.new("RGB", cut_out.size, "white"), cut_out.getchannel("A"))
 
 
 def read_labels(source: ImageSource, name: str | None = None) -> Labels:

@@ -44,6 +44,10 @@ class Scheme:
         return {part.name: number for number, part in enumerate(self.parts) if part.fill == "skin"}
 
     @cached_property
+    def present(self) -> frozenset[str]:
+        return frozenset(self.numbers).difference(self.lacking)
+
+    @cached_property
     def editable(self) -> dict[str, int]:
         return {name: number for name, number in self.features.items() if name not in self.lacking}
 

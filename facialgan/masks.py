@@ -44,15 +44,10 @@ def smile(labels: Labels, amount: float, scheme: Scheme = FIVE) -> Labels:
     return redraw(labels, MOUTH, shape, scheme)
 
 
-def edited_area(source: Labels, target: Labels, scheme: Scheme = FIVE) -> Shape:
-    """The old and new shapes of what changed. One eye can change without the other."""
-    area = np.zeros(source.shape, bool)
-    for part in scheme.features.values():
-        before, after = source == part, target == part
-        if (changed := before != after).any():
-            pieces, _ = ndimage.label(before | after)
-            area |= np.isin(pieces, np.unique(pieces[changed]))
-    return area
+def resized(labels: Labels, side: int) -> Labels:
+    """A square map at another size."""
+    chosen = (2 * np.arange(side) + 1) * len(labels) // (2 * side)
+    return labels if len(labels) == side else labels[chosen][:, chosen]
 
 
 def overlap(a: Shape, b: Shape) -> float:

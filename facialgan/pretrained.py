@@ -10,6 +10,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
+from facialgan.device import Network
 from facialgan.errors import InputError
 from facialgan.hub import fetch_model
 
@@ -58,8 +59,8 @@ def resnet18(weights: str | None, remedy: str) -> nn.Module:
     return network
 
 
-def fold_batch_norms(network: nn.Module) -> nn.Module:
-    """Freeze a torchvision network, with each batch norm folded into the convolution that is listed before it."""
+def fold_batch_norms(network: Network) -> Network:
+    """Freeze a network, with each batch norm folded into the convolution that is listed before it."""
     for owner in list(network.eval().modules()):
         for (name, layer), (norm_name, norm) in pairwise(list(owner.named_children())):
             if isinstance(layer, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):

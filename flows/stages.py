@@ -9,20 +9,24 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from safetensors.torch import load_file
+
 from data_prep import prepare, source_stamp
 from data_prep.drawn import write_drawn_faces
 from evaluation.judges.arcface import DEFAULT_ARCFACE
 from evaluation.stages import held_out
-from facialgan.bundle import DESCRIPTION, WEIGHTS, describe
+from facialgan.bundle import DESCRIPTION, WEIGHTS, Bundle, describe
 from facialgan.checksums import fingerprint, sha256_of
 from facialgan.config import Config
 from facialgan.config.model import ModelConfig
+from facialgan.config.retouching import LEAST_SIZE
 from facialgan.data.manifest import Dataset
 from facialgan.editing.detection import DEFAULT_DETECTOR
 from facialgan.errors import InputError
 from facialgan.storage import fetch, is_remote
 from facialgan.training import CHECKPOINT, SUMMARY
 from facialgan.training.checkpoint import CheckpointFolder
+from facialgan.training.retouching import equip
 from facialgan.training.tracking import Tracker
 from flows import jobs
 from flows.cache import CHECKSUMS, cached, publishing
@@ -32,7 +36,7 @@ from infra.locks import locked
 from infra.ray.launcher import available_resources, launch
 from infra.settings import Settings
 
-DRAWN_FACES = 1500
+DRAWN_FACES, DRAWN_CLOSE_UPS = 1500, 400
 
 log = logging.getLogger("facialgan")
 
@@ -49,14 +53,15 @@ class Stages:
     tracker: Tracker
     apart: bool = False  # every job runs in a worker, so that this process holds no CUDA context
 
-    def draw(self) -> str:
+    def draw(self, count: int = DRAWN_FACES, merged: bool = True) -> str:
         """The demo's faces, as a source for `shard`."""
+        size = self.config.model.size
 
         def make(location: str) -> None:
             with publishing(location) as folder:
-                write_drawn_faces(folder / "faces", DRAWN_FACES, self.config.model.size)
+                write_drawn_faces(folder / "faces", count, size, merged=merged)
 
-        name = stage_name(["data_prep.drawn"], [DRAWN_FACES, self.config.model.size])
+        name = stage_name(["data_prep.drawn"], [count, size, merged])
         return cached("drawn", name, replace(self.settings, storage=str(self.settings.cache)), make) + "/faces"
 
     def source_name(self, source: str) -> str:
@@ -79,6 +84,41 @@ class Stages:
         if not self.settings.ray_address or is_remote(dataset.location) or not is_remote(self.settings.storage):
             return dataset
         return Dataset.open(self._uploaded(Path(dataset.location), dataset.fingerprint))  # a local shard directory
+
+    def close_ups(self, source: str | None, labeller: Path | None = None) -> Dataset | None:
+        """The faces again, at the size of the parser and the painters. None if the model is to have none of those."""
+        if not (size := self.config.retouching.size):
+            return None
+        with suppress(InputError):  # unless the source is shards, which are never enlarged
+            size = min(size, Dataset.open(source).size) if source else size
+        if size < LEAST_SIZE:
+            log.warning("The shards are of %d px, too small to train the parser and the painters on.", size)
+            return None
+        larger = replace(self, config=replace(self.config, model=replace(self.config.model, size=size)))
+        return larger.shard(source or larger.draw(DRAWN_CLOSE_UPS, merged=False), labeller)
+
+    def retouching(self, close_ups: Dataset, start: Path | None = None) -> str:
+        own = self.config.retouching
+        inputs = [close_ups.fingerprint, pretrained_checksum(own.trunk), _weights(start)]
+        name = stage_name(
+            ["flows.jobs.retouching"], [asdict(own), self.config.seed, self.config.training.precision], inputs
+        )
+        make = partial(self._run, "retouching", close_ups, self._input(start))
+        return cached("retouching", name, self.settings, make)
+
+    def equipped(self, model: Path, retouching: str, close_ups: Dataset) -> Path:
+        """The GAN's model with the parser and the painters. They meet only here, so neither retrains the other."""
+
+        def make(location: str) -> None:
+            bundle = Bundle.load(model)
+            equip(bundle, load_file(fetch(retouching) / jobs.RETOUCHING), close_ups, self.config.retouching)
+            with publishing(location) as folder:
+                bundle.save(folder)
+                for file in (CHECKPOINT, SUMMARY):
+                    shutil.copy(model / file, folder)
+
+        name = stage_name(["facialgan.training.retouching"], [], map(output_checksum, (str(model), retouching)))
+        return fetch(cached("models", name, self.settings, make))
 
     def segmenter(self, dataset: Dataset, start: Path | None = None) -> str:
         config = self.config
@@ -165,9 +205,8 @@ class Stages:
 
 def recipe_fingerprint(config: Config) -> str:
     """All that a user can choose and that can change the trained model or its verdict."""
-    return fingerprint(
-        *map(chosen, [config.data, config.segmenter, config.evaluation, config.promotion, *_gan_settings(config)])
-    )
+    own = [config.data, config.segmenter, asdict(config.retouching), config.evaluation, config.promotion]
+    return fingerprint(*map(chosen, [*own, *_gan_settings(config)]))
 
 
 def _gan_settings(config: Config) -> list[Any]:

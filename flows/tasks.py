@@ -76,6 +76,15 @@ class Tasks:
         return model
 
     @stage
+    def train_retouching(self) -> tuple[str, Dataset] | None:
+        close_ups = self.stages.close_ups(self.plan.source, self.plan.start)
+        return (self.stages.retouching(close_ups, self.plan.start), close_ups) if close_ups else None
+
+    @stage
+    def equip(self, model: Path, retouching: tuple[str, Dataset]) -> Path:
+        return self.stages.equipped(model, *retouching)
+
+    @stage
     def evaluate(self, model: Path, dataset: Dataset, judges: str) -> Path:
         folder = self.stages.evaluate(model, dataset, judges)
         self.run.metrics(Report.load(folder).metrics, self.training["steps"])
@@ -107,7 +116,9 @@ def run_tasks(plan: Plan, settings: Settings, if_changed: bool) -> dict[str, Any
             create_markdown_artifact(message, key="facialgan-summary")
             return {"run_id": run.id, "version": version}
         segmenter, judges = tasks.pretrain_segmenter(dataset), tasks.train_judges(dataset)
+        retouching = tasks.train_retouching() if config.retouching.size else None
         model = tasks.train_gan(dataset, segmenter, judges)
+        model = tasks.equip(model, retouching) if retouching else model
         folder = tasks.evaluate(model, dataset, judges)
         registration = tasks.register(model, folder, dataset, judges)
 

@@ -62,6 +62,7 @@ def test_its_model_is_evaluated_under_its_own_protocol(old):
 
 def test_its_whole_checkpoint_is_fine_tuned_under_any_preset(old, release, tmp_path):
     offline = [f"evaluation.metrics.{name}=false" for name in ("fid", "fid_dinov2", "lpips", "identity")]
+    offline += ["retouching.trunk=null"]
     offline += ["training.features=null"] * (release != "0.1.0")
     plan = make_plan(
         Settings(tmp_path, str(tmp_path / "storage")),

@@ -7,6 +7,7 @@ import yaml
 
 from facialgan.config.evaluation import OFFLINE
 from facialgan.config.presets import preset_config
+from facialgan.config.retouching import RetouchingConfig
 from facialgan.config.training import Schedule
 from facialgan.device import Compute
 from facialgan.networks.segmenter import Segmenter
@@ -20,7 +21,12 @@ def tiny_config(preset="small", **training):
     training = {"steps": 6, "batch": 4, "previews": 2, "precision": "fp32"} | training
     training = dict.fromkeys(base.training.pretrained()) | training
     return replace(
-        base, model=model, segmenter=Schedule(steps=3), training=replace(base.training, **training), evaluation=OFFLINE
+        base,
+        retouching=RetouchingConfig(),
+        model=model,
+        segmenter=Schedule(steps=3),
+        training=replace(base.training, **training),
+        evaluation=OFFLINE,
     )
 
 

@@ -18,6 +18,7 @@ from facialgan.tensors import to_channels, to_signal
 
 
 @cache
+@torch.enable_grad()
 def tiny_model():
     """The folder of its bundle."""
     faces = [draw_face(seed, 32) for seed in range(8)]

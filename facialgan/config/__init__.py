@@ -6,6 +6,7 @@ from facialgan.config.data import DataConfig
 from facialgan.config.evaluation import EvaluationConfig
 from facialgan.config.model import ModelConfig
 from facialgan.config.promotion import PromotionConfig
+from facialgan.config.retouching import RetouchingConfig
 from facialgan.config.training import Schedule, TrainingConfig
 from facialgan.errors import InputError
 
@@ -20,6 +21,7 @@ class Config:
     data: DataConfig = field(default_factory=DataConfig)
     model: ModelConfig = field(default_factory=ModelConfig)
     segmenter: Schedule = field(default_factory=lambda: Schedule(anneal=False))
+    retouching: RetouchingConfig = field(default_factory=RetouchingConfig)
     training: TrainingConfig = field(default_factory=TrainingConfig)
     evaluation: EvaluationConfig = field(default_factory=EvaluationConfig)
     promotion: PromotionConfig = field(default_factory=PromotionConfig)

@@ -11,6 +11,7 @@ from facialgan.recipes import defaults_of
 
 # As shares of the GAN's budget. The champion is evaluated too.
 SEGMENTER, CLASSIFIER, JUDGE_SEGMENTER, EMBEDDER, PREVIEWS = 0.1, 0.05, 0.1, 0.03, 0.06
+RETOUCHING = {"parser": 0.09, "teeth": 0.08, "folds": 0.025, "glasses": 0.045}
 # For each count: its share; the core-seconds in bf16 that one takes at any size, and more at 256 px; and the least.
 COUNTS = {
     "sources": (0.1, 0.4, 1.7, 4),
@@ -30,7 +31,7 @@ class Cpu:
 
 
 def fitted(config: Config, minutes: float) -> Config:
-    """On any hardware, the segmenter and the judges stop early."""
+    """On any hardware, the segmenter, the parser, the painters and the judges stop early."""
     judges, rounded = config.evaluation.judges, _rounded(minutes)
     judges = replace(
         judges,
@@ -39,6 +40,8 @@ def fitted(config: Config, minutes: float) -> Config:
         embedder=_at_most(judges.embedder, minutes=EMBEDDER * rounded),
     )
     segmenter = _at_most(config.segmenter, minutes=SEGMENTER * minutes)
+    limits = {name: {"minutes": share * minutes} for name, share in RETOUCHING.items()}
+    config = _retouching_within(config, limits)
     return replace(config, segmenter=segmenter, evaluation=replace(config.evaluation, judges=judges))
 
 
@@ -63,6 +66,7 @@ def cut_for(cpu: Cpu, config: Config, minutes: float, domains: int) -> Config:
     )
     batch = max(512 // size, 1 << (cpu.cores - 1).bit_length(), defaults_of(config.model.architecture).least_batch)
     training = _at_most(config.training, batch=batch, previews=afforded(PREVIEWS, *PREVIEW_SECONDS, 1))
+    config = _retouching_within(config, {name: {"batch": 8} for name in RETOUCHING})
     return replace(config, segmenter=smaller(config.segmenter, 1024), training=training, evaluation=evaluation)
 
 
@@ -91,6 +95,11 @@ def differences(old: Any, new: Any, key: str = "") -> Iterator[str]:
             yield from differences(value, getattr(new, name), f"{key}.{name}".lstrip("."))
     elif old != new:
         yield f"{key} {'all' if old is None else old} to {new}"
+
+
+def _retouching_within(config: Config, limits: dict[str, dict[str, float]]) -> Config:
+    schedules = {name: _at_most(getattr(config.retouching, name), **limit) for name, limit in limits.items()}
+    return replace(config, retouching=replace(config.retouching, **schedules))
 
 
 def _rounded(minutes: float) -> float:

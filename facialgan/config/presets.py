@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from facialgan.config import Config, evaluation
 from facialgan.config.model import ModelConfig
+from facialgan.config.retouching import RetouchingConfig
 from facialgan.config.training import Schedule
 from facialgan.errors import InputError
 from facialgan.recipes import defaults_of
@@ -12,6 +13,7 @@ from facialgan.recipes import defaults_of
 WIDTHS = {32: (32, 64), 64: (32, 128), 128: (32, 256), 256: (64, 512), 512: (32, 512)}
 
 PUBLISHED, OURS = "published", "inpainting"
+LONG, BRIEF = Schedule(epochs=15, batch=16, learning_rate=2e-3), Schedule(steps=120, batch=4, learning_rate=5e-3)
 
 
 def model_for(size: int, architecture: str) -> ModelConfig:
@@ -33,6 +35,7 @@ def full(size: int = 256) -> Config:
         preset="full",
         model=model_for(size, OURS),
         segmenter=Schedule(epochs=15, learning_rate=3e-3),
+        retouching=RetouchingConfig(512, parser=LONG, teeth=LONG, folds=LONG, glasses=LONG),
         training=replace(defaults_of(OURS).training, default_steps=100_000, batch=16, learning_rate=1e-3),
         evaluation=evaluation.FULL,
         promotion=defaults_of(OURS).floors,
@@ -44,6 +47,7 @@ def small(size: int = 64) -> Config:
         full(size),
         preset="small",
         segmenter=Schedule(epochs=8, batch=16, learning_rate=5e-3),
+        retouching=RetouchingConfig(512),
         training=replace(defaults_of(OURS).training, default_steps=5000),
         evaluation=evaluation.SMALL,
     )
@@ -55,6 +59,7 @@ def demo(size: int = 64) -> Config:
         registered_as="facialgan-demo",
         model=replace(model_for(size, OURS), width=16, max_width=64, mapping_width=64, segmenter_width=8),
         segmenter=Schedule(steps=250, batch=16, learning_rate=1e-2),
+        retouching=RetouchingConfig(128, None, 8, 8, Schedule(steps=300, batch=8, learning_rate=5e-3), *[BRIEF] * 3),
         training=replace(defaults_of(OURS).training, default_steps=700, previews=4),
         evaluation=evaluation.DEMO,
         promotion=defaults_of(OURS).floors,

@@ -1,45 +1,21 @@
 """What an edit asks for: a shape and a look."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+
+import numpy as np
 
 from facialgan import masks
 from facialgan.editing.analyse import Portrait
-from facialgan.errors import InputError
-from facialgan.labels import Labels, Scheme
+from facialgan.errors import check_range
+from facialgan.labels import Labels
+from facialgan.warping.anatomy import Anatomy
+from facialgan.warping.deformation import Deformation
+from facialgan.warping.reshape import Reshape
 
 MAX_SEED = 2**32 - 1
 
 Style = Portrait | int | None  # a reference photo, a seed, or the photo's own
-
-
-@dataclass(frozen=True)
-class Reshape:
-    """Changes to the parts, within the ranges that training covers."""
-
-    scale: Mapping[str, float] = field(default_factory=dict)
-    shift: Mapping[str, Sequence[float]] = field(default_factory=dict)  # right and down, as shares of the crop
-    smile: float = 0.0
-
-    def __post_init__(self) -> None:
-        for part, factor in self.scale.items():
-            _check(f"The scale of the {part}", factor, masks.SCALE_RANGE)
-        for part, shift in self.shift.items():
-            if len(shift) != 2:
-                raise InputError(f"The shift of the {part} must be two numbers: right and down.")
-            for distance in shift:
-                _check(f"The shift of the {part}", distance, masks.SHIFT_RANGE)
-        _check("The smile", self.smile, masks.SMILE_RANGE)
-
-    def apply(self, labels: Labels, scheme: Scheme) -> Labels:
-        if self.smile:
-            labels = masks.smile(labels, self.smile, scheme)
-        for name, part in scheme.editable.items():
-            scale, (right, down) = self.scale.get(name, 1.0), self.shift.get(name, (0.0, 0.0))
-            if scale != 1 or right or down:
-                labels = masks.transform(labels, part, scale, (right, down), scheme)
-        return labels
 
 
 @dataclass(frozen=True)
@@ -52,10 +28,10 @@ class Look:
     domain: int | None = None
 
     def __post_init__(self) -> None:
-        _check("The blend", self.blend, (0, 1))
+        check_range("The blend", self.blend, (0, 1))
         for style in (self.style, self.second):
             if isinstance(style, int):
-                _check("The seed", style, (0, MAX_SEED))
+                check_range("The seed", style, (0, MAX_SEED))
 
     @property
     def shares(self) -> list[tuple[Style, float]]:
@@ -67,15 +43,37 @@ class Edit:
     portrait: Portrait
     look: Look = field(default_factory=Look)
     reshape: Reshape = field(default_factory=Reshape)
-    painted: Labels | None = None  # what `reshape` applies to, in place of the portrait's own labels
+    painted: Labels | None = None  # the portrait's `labels` or its anatomy's, repainted; `reshape` applies to these
+
+    @cached_property
+    def wanted(self) -> Anatomy:
+        """The face as it was painted."""
+        portrait, anatomy = self.portrait, self.portrait.anatomy
+        if self.painted is None:
+            return anatomy
+        own = anatomy.labels if self.painted.shape == anatomy.labels.shape else portrait.labels
+        return replace(anatomy, labels=portrait.refined(self.painted, own))
+
+    @cached_property
+    def deformation(self) -> Deformation:
+        """How the photo's pixels move, where there is no restyle."""
+        anatomy = self.portrait.anatomy
+        parts_lips = "teeth" in self.portrait.findings.engine.painters and "lips" in anatomy.scheme.numbers
+        start = Deformation(anatomy) if self.painted is None else self.portrait.following(self.wanted, parts_lips)
+        return start.slid(self.reshape, parts_lips)
 
     @cached_property
     def target(self) -> Labels:
-        return self.reshape.apply(self.portrait.labels if self.painted is None else self.painted, self.portrait.scheme)
-
-    @cached_property
-    def area(self) -> masks.Shape:
-        return masks.edited_area(self.portrait.labels, self.target, self.portrait.scheme)
+        """The labels that the generator is to follow. It learned a smile as `masks.smile` draws one."""
+        portrait, labels, sliders = self.portrait, self.portrait.labels, replace(self.reshape, smile=0.0)
+        if self.painted is not None and self.painted.shape == labels.shape:
+            labels = portrait.scheme.merge(self.painted)
+        elif self.painted is not None:
+            labels = self._changed(labels, portrait.anatomy.labels, self.painted)
+        if sliders.parts:
+            moved = Deformation(self.wanted).slid(sliders, "lips" in self.wanted.scheme.numbers)
+            labels = self._changed(labels, self.wanted.labels, moved.result.labels)
+        return masks.smile(labels, self.reshape.smile, portrait.scheme.merged) if self.reshape.smile else labels
 
     @property
     def domain(self) -> int:
@@ -83,9 +81,11 @@ class Edit:
 
     @property
     def restyles(self) -> bool:
-        return any(style is not None for style, _ in self.look.shares) or self.domain != self.portrait.domain
+        if any(style is not None for style, _ in self.look.shares):
+            return True
+        return self.look.domain is not None and self.look.domain != self.portrait.domain
 
-
-def _check(what: str, value: float, limits: tuple[float, float]) -> None:
-    if not limits[0] <= value <= limits[1]:
-        raise InputError(f"{what} is {value}; it must be between {limits[0]} and {limits[1]}.")
+    def _changed(self, labels: Labels, before: Labels, after: Labels) -> Labels:
+        """`labels`, changed as finer ones were."""
+        old, new = (masks.resized(self.portrait.scheme.merge(fine), len(labels)) for fine in (before, after))
+        return np.where(old == new, labels, new)

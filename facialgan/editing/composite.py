@@ -1,4 +1,4 @@
-"""The last step of an edit: putting the generator's crop back into the photo, at the photo's own resolution."""
+"""The last step of an edit: moving the photo's pixels or pasting the generator's, at the photo's own resolution."""
 
 from functools import cache
 from typing import NamedTuple
@@ -8,14 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from facialgan.editing.alignment import Matrix, footprint, invert, warp
+from facialgan.editing.alignment import Matrix, footprint_of, over
 from facialgan.editing.changes import Edit
+from facialgan.editing.displacing import displace
+from facialgan.editing.retouching import Retouching
 from facialgan.labels import BACKGROUND, Labels
 from facialgan.masks import Shape
+from facialgan.warping.anatomy import SIDE, distance_to
+from facialgan.warping.field import ease
 
+View = tuple[Image.Image, Matrix]  # a picture, with the matrix from it to the crop
+
+KEPT_MARGIN = 4  # pixels of the fine crop, over which a restyle fades out around what it must not touch
 # As shares of the frame.
-MARGIN = 0.012  # around a reshaped part, all of it generated
-FEATHER = 0.03  # beyond that margin, fading to the photo
 EDGE_FEATHER = 0.08  # inside the edge of a restyled crop
 TONE_FEATHER = 0.2  # likewise, for its broad tones; the face itself keeps the style's
 
@@ -29,15 +34,38 @@ class Patch(NamedTuple):
     opacity: NDArray[np.float32] | None  # (S, S) in [0, 1]; None replaces the photo, which is itself the crop
 
 
-def composite(edit: Edit, generated: NDArray[np.uint8], view: tuple[Image.Image, Matrix] | None = None) -> Image.Image:
-    """Into the photo, or into a smaller `view` of it, which comes with its own matrix to the crop."""
+def composite(edit: Edit, generated: NDArray[np.uint8] | None, view: View | None = None) -> Image.Image:
+    """The edited photo, or a smaller `view` of it. `generated` is the generator's crop, if the edit restyles."""
     portrait = edit.portrait
-    if not edit.restyles:
-        patch = reshaped(generated, portrait.crop, edit.area)
+    photo, matrix = view or (portrait.photo, portrait.matrix)
+    fine = matrix * (SIDE / len(portrait.crop))
+    if generated is None:
+        result = _reshaped(edit, photo, fine)
     else:
-        labels = portrait.scheme.merge(edit.target)
-        patch = Patch(generated, None) if portrait.aligned else restyled(generated, portrait.crop, labels)
-    return paste(*(view or (portrait.photo, portrait.matrix)), patch)
+        patch = Patch(generated, None) if portrait.aligned else restyled(generated, portrait.crop, edit.target)
+        result = paste(photo, matrix, patch._replace(pixels=portrait.tone(patch.pixels)) if portrait.tone else patch)
+        if portrait.untouchable is not None:
+            _restore(result, photo, fine, portrait.untouchable)
+    return result
+
+
+def _reshaped(edit: Edit, photo: Image.Image, matrix: Matrix) -> Image.Image:
+    deformation, painters, result = edit.deformation, edit.portrait.findings.engine.painters, photo.copy()
+    if deformation.field is None:
+        return result
+    displace(result, matrix, deformation.field)
+    retouching = Retouching(result, matrix, edit.portrait.tone)
+    if deformation.expression and "folds" in painters and "lips" in deformation.source.scheme.numbers:
+        retouching.folds(painters["folds"], deformation)
+    if deformation.opening:
+        retouching.teeth(painters["teeth"], deformation.opening, deformation.source)
+    return result
+
+
+def _restore(result: Image.Image, photo: Image.Image, matrix: Matrix, kept: Shape) -> None:
+    cover = np.rint(255 * ease((KEPT_MARGIN - distance_to(kept)) / (KEPT_MARGIN - 1.5))).astype(np.uint8)
+    if box := footprint_of(cover, matrix, photo.size):
+        result.paste(photo.crop(box), box[:2], Image.fromarray(over(box, cover, matrix, cv2.INTER_LINEAR)))
 
 
 def restyled(generated: NDArray[np.uint8], face: NDArray[np.uint8], target: Labels) -> Patch:
@@ -46,20 +74,7 @@ def restyled(generated: NDArray[np.uint8], face: NDArray[np.uint8], target: Labe
     inner = (target != BACKGROUND) | (depth > TONE_FEATHER)
     miss = (face.astype(np.float32) - generated) * ~inner[..., None]
     correction = _spread(miss, inner | (depth < EDGE_FEATHER / 2))
-    return Patch(_corrected(generated, correction), _ease(depth / EDGE_FEATHER))
-
-
-def reshaped(generated: NDArray[np.uint8], face: NDArray[np.uint8], area: Shape) -> Patch:
-    """The edited area alone, in the colours of the skin around it."""
-    size = len(generated)
-    if not area.any():
-        return Patch(generated, np.zeros(area.shape, np.float32))
-    distance = cv2.distanceTransform((~area).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE) / size
-    opacity = _ease(1 - (distance - MARGIN) / FEATHER)
-    # Even in the photo's own style the generator misses its tone. Measure by how much, and spread that inwards.
-    surround = (distance > MARGIN) & (distance < MARGIN + 2 * FEATHER)
-    correction = _spread(face.astype(np.float32) - generated, surround)
-    return Patch(_corrected(generated, correction), opacity)
+    return Patch(_corrected(generated, correction), ease(depth / EDGE_FEATHER))
 
 
 def paste(photo: Image.Image, matrix: Matrix, patch: Patch) -> Image.Image:
@@ -67,19 +82,17 @@ def paste(photo: Image.Image, matrix: Matrix, patch: Patch) -> Image.Image:
     if patch.opacity is None:
         return Image.fromarray(patch.pixels).resize(photo.size, Image.Resampling.LANCZOS)
     result = photo.copy()
-    x, y, width, height = cv2.boundingRect((patch.opacity > 0).view(np.uint8))
-    if not width:
+    if not (box := footprint_of(patch.opacity, matrix, photo.size)):
         return result
-    left, top, right, bottom = footprint(matrix, (x - 1, y - 1, x + width + 1, y + height + 1), photo.size)
+    left, top, right, bottom = box
     opacity, pixels = np.rint(patch.opacity * 255).astype(np.uint8), patch.pixels
     if (reduction := float(np.hypot(*matrix[0, :2]))) > 1:
         sigma = 0.4 * np.sqrt(reduction**2 - 1) + 0.1  # or a small face would alias
         pixels = np.asarray(cv2.GaussianBlur(pixels, (0, 0), sigma), np.uint8)
     for row in range(top, bottom, ROWS_AT_ONCE):
-        back = invert(matrix) - np.array([[0, 0, left], [0, 0, row]])
-        extent = right - left, min(ROWS_AT_ONCE, bottom - row)
-        mask = warp(opacity, back, extent, cv2.INTER_LINEAR, cv2.BORDER_CONSTANT)
-        result.paste(Image.fromarray(warp(pixels, back, extent)), (left, row), Image.fromarray(mask))
+        band = left, row, right, min(row + ROWS_AT_ONCE, bottom)
+        mask = over(band, opacity, matrix, cv2.INTER_LINEAR, cv2.BORDER_CONSTANT)
+        result.paste(Image.fromarray(over(band, pixels, matrix)), (left, row), Image.fromarray(mask))
     return result
 
 
@@ -92,11 +105,6 @@ def _depth(size: int) -> NDArray[np.float32]:
 
 def _corrected(pixels: NDArray[np.uint8], correction: np.ndarray) -> NDArray[np.uint8]:
     return np.clip(np.rint(pixels + correction), 0, 255).astype(np.uint8)
-
-
-def _ease(ramp: np.ndarray) -> NDArray[np.float32]:
-    ramp = np.clip(ramp, 0, 1)
-    return (ramp * ramp * (3 - 2 * ramp)).astype(np.float32)
 
 
 def _spread(values: NDArray[np.float32], known: Shape, grid: int = 32) -> np.ndarray:

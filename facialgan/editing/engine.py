@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -13,6 +14,8 @@ from facialgan.editing.locate import Pixels
 from facialgan.errors import InputError
 from facialgan.labels import Labels
 from facialgan.networks.blocks import ResamplingConv
+from facialgan.painting.canvas import Canvas, Cover, Paint, Picture, inputs
+from facialgan.pretrained import fold_batch_norms
 from facialgan.recipes.spec import Content
 from facialgan.tensors import edited_parts, stacked, to_channels, to_pixels, to_signal
 
@@ -25,10 +28,14 @@ class Engine:
         self.latent, self.domains = bundle.config.latent, len(bundle.domains)
         self.generator = _frozen(bundle.generator, compute)
         self.style_encoder = _frozen(bundle.style_encoder, compute)
-        # These two stay in fp32, so that a seed or a photo gives the same style or mask on any hardware.
+        # These stay in fp32, so that a seed or a photo gives the same style, mask or reshape on any hardware.
         exact = Compute(compute.device, "fp32")
         self.mapping_network = _frozen(bundle.mapping_network, exact)
-        self.segmenter = _frozen(bundle.segmenter, exact) if bundle.segmenter else None
+        self.segmenter = fold_batch_norms(_frozen(bundle.segmenter, exact)) if bundle.segmenter else None
+        self.painters: dict[str, Paint] = {
+            name: partial(self._retouch, fold_batch_norms(_frozen(painter, exact)))
+            for name, painter in bundle.painters.items()
+        }
 
     @torch.inference_mode()
     def segment(self, faces: Sequence[Pixels]) -> list[tuple[Labels, int]]:
@@ -64,9 +71,14 @@ class Engine:
         joined = contents[0] if len(contents) == 1 else tuple(map(torch.cat, zip(*contents, strict=True)))
         with self.compute.autocast():
             image = self.generator.render(joined, torch.stack(list(styles)))
-        if not image.isfinite().all():
-            raise InputError("The model is broken: its output is not finite.")
-        return list(to_pixels(image).permute(0, 2, 3, 1).contiguous().cpu().numpy())
+        return list(to_pixels(_finite(image)).permute(0, 2, 3, 1).contiguous().cpu().numpy())
+
+    @torch.inference_mode()
+    def _retouch(self, painter: nn.Module, canvas: Canvas) -> tuple[Picture, Cover]:
+        paint, needed = painter(*inputs([canvas], self.compute.device))
+        return ((_finite(paint)[0].permute(1, 2, 0) + 1) / 2).clamp(0, 1).cpu().numpy(), needed[
+            0, 0
+        ].sigmoid().cpu().numpy()
 
     def _signal(self, faces: Sequence[Pixels]) -> Tensor:
         return to_signal(stacked(faces).to(self.compute.device))
@@ -82,6 +94,12 @@ class _Folded(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.convolve(x, self.kernel, self.bias, stride=2, padding=1)
+
+
+def _finite(image: Tensor) -> Tensor:
+    if not image.isfinite().all():
+        raise InputError("The model is broken: its output is not finite.")
+    return image
 
 
 def _frozen(network: Network, compute: Compute) -> Network:

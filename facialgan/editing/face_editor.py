@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +12,30 @@ from torch import Tensor
 from facialgan.bundle import Bundle
 from facialgan.device import Compute
 from facialgan.editing.analyse import Portrait, analyse
-from facialgan.editing.changes import Edit, Look, Reshape, Style
+from facialgan.editing.changes import Edit, Look, Style
 from facialgan.editing.composite import composite
 from facialgan.editing.engine import Engine
 from facialgan.editing.locate import Locator
+from facialgan.editing.notices import notices_of
 from facialgan.editing.output import Edited
 from facialgan.editing.render import render
-from facialgan.editing.request import EditRequest, Picture
+from facialgan.editing.request import ALL, EditRequest, Picture
+from facialgan.editing.retouching import Retouching
+from facialgan.editing.transparency import cut_out_again
 from facialgan.errors import InputError
-from facialgan.images import ImageSource, labels_image, name_of, read_image
+from facialgan.images import ImageSource, labels_image, name_of, read_image, read_photo
+from facialgan.labels import Labels
+from facialgan.painting import glasses
 from facialgan.tensors import photos
+from facialgan.warping.anatomy import SIDE
+from facialgan.warping.reshape import Reshape, parts_of
 
 
 class FaceEditor:
     def __init__(self, bundle: Bundle, detector: str | None = None, compute: Compute | None = None) -> None:
         self.size, self.domains, self.provenance = bundle.config.size, bundle.domains, bundle.provenance
         self.scheme, self.locate = bundle.scheme, Locator(self.size, detector)
-        self.engine = Engine(bundle, compute or Compute.choose())
+        self.engine, self.parts = Engine(bundle, compute or Compute.choose()), parts_of(bundle.scheme)
 
     @classmethod
     def load(
@@ -39,15 +47,21 @@ class FaceEditor:
     def segment(self, photo: ImageSource | Portrait, *, aligned: bool = False, face: int = 1) -> Image.Image:
         """The photo's mask, as a palette image of the photo's size."""
         portrait = self.open(photo, EditRequest(aligned=aligned, face=face))
-        return labels_image(portrait.mask_of(portrait.labels))
+        return labels_image(portrait.mask_of(portrait.anatomy.labels))
 
     def edit(self, photo: ImageSource | Portrait, request: EditRequest = EditRequest(), **options: Any) -> Edited:
-        """The photo with one face edited. `options` are fields of `EditRequest`."""
+        """The photo with one face edited, or all. `options` are fields of `EditRequest`."""
         request = self.prepare(replace(request, **options))
-        edit = self.plan(self.open(photo, request), request)
-        (image,) = self.apply([edit])
-        files = _files(edit.portrait, *request.pictures)
-        return Edited(image, self.domains[edit.domain], tuple(self._notices(edit)), tuple(files))
+        first = self.open(photo, request)
+        edits = [self.plan(first, request)]
+        (image,) = self.apply(edits)
+        for number in range(2, first.faces + 1) if request.face == ALL else ():
+            edits.append(self.plan(self._again(first, image, number), request))
+            (image,) = self.apply(edits[-1:])
+        if first.cut_out:
+            image = cut_out_again(image, edits, first)
+        notices = dict.fromkeys(notice for edit in edits for notice in notices_of(edit, self.domains))
+        return Edited(image, self.domains[edits[0].domain], tuple(notices), tuple(_files(first, *request.pictures)))
 
     def prepare(self, request: EditRequest) -> EditRequest:
         """With its references read, for any number of photos. What would fail for each of those fails here."""
@@ -56,6 +70,8 @@ class FaceEditor:
             reference=self._reference(request.reference, request),
             blend_reference=self._reference(request.blend_reference, request),
         )
+        if request.face == ALL and any(mask is not None for mask in (request.mask, request.source_mask)):
+            raise InputError("A mask is of one face, so it cannot go with all of them. Give the face's number.")
         self._changes(request)
         self._domain(request.source_domain)
         return request
@@ -65,7 +81,17 @@ class FaceEditor:
         if isinstance(photo, Portrait):
             return photo
         name = name or name_of(photo, "The photo")
-        (portrait,) = analyse(self.engine, [self.locate(read_image(photo, name), name, request.aligned, request.face)])
+        if request.face != ALL and not isinstance(request.face, Integral):
+            raise InputError(f"The face is {request.face!r}; it must be a number, or {ALL!r}.")
+        image, cut_out, frames = read_photo(photo, name)
+        located = self.locate(image, name, request.aligned, 1 if request.face == ALL else int(request.face))
+        (portrait,) = analyse(self.engine, [replace(located, cut_out=cut_out)])
+        if frames > 1:
+            portrait.notices.append(f"{name} has {frames} frames. Only the first is used, and the result is a still.")
+        if portrait.faces > 1 and request.face != ALL:
+            portrait.notices.insert(
+                0, f"{name} has {portrait.faces} faces; this is number {request.face}, counting from the largest."
+            )
         portrait.files, portrait.given_domain = _files(photo), self._domain(request.source_domain)
         portrait.given_mask = None if request.source_mask is None else portrait.read_mask(request.source_mask)
         return portrait
@@ -74,21 +100,61 @@ class FaceEditor:
         """A batch of aligned faces, (N, 3, H, W) uint8."""
         return analyse(self.engine, [self.locate(photo, "A face", aligned=True) for photo in photos(pixels)])
 
-    def plan(self, portrait: Portrait, request: EditRequest) -> Edit:
-        """`request` must be prepared."""
-        painted = None if request.mask is None else portrait.labels_of(portrait.read_mask(request.mask))
-        return Edit(portrait, *self._changes(request), painted)
+    def plan(self, portrait: Portrait, request: EditRequest, painted: Labels | None = None) -> Edit:
+        """`request` must be prepared. `painted` stands for its mask, as the labels of the portrait's anatomy."""
+        if request.mask is not None:
+            painted = portrait.labels_of(portrait.read_mask(request.mask))
+        look, reshape = self._changes(request)
+        if reshape.open_mouth and "lips" not in portrait.anatomy.scheme.numbers:
+            raise InputError("A source mask of five classes does not tell the lips apart, so they cannot be opened.")
+        if request.remove:
+            bare = portrait.bare = portrait.bare or self._without_glasses(portrait)
+            painted = None if painted is None else bare.refined(painted, portrait.anatomy.labels)
+            portrait = bare
+        return Edit(portrait, look, reshape, painted)
 
     def apply(self, edits: Sequence[Edit]) -> list[Image.Image]:
         """The edited photos. The networks take them as one batch, which changes them only by rounding."""
         return list(map(composite, edits, render(self.engine, edits)))
 
-    def _changes(self, request: EditRequest) -> tuple[Look, Reshape]:
-        reshape = Reshape(request.scale or {}, request.shift or {}, request.smile)
-        if unknown := [part for part in (*reshape.scale, *reshape.shift) if part not in self.scheme.editable]:
-            raise InputError(
-                f"There is no part called {unknown[0]!r}. The parts are {', '.join(self.scheme.editable)}."
+    def _again(self, portrait: Portrait, photo: Image.Image, number: int) -> Portrait:
+        """A face of a changed version of the portrait's photo."""
+        (again,) = analyse(self.engine, [self.locate.at(photo, portrait.name, portrait.found, number)])
+        again.given_domain = portrait.given_domain
+        return again
+
+    def _without_glasses(self, portrait: Portrait) -> Portrait:
+        anatomy, photo, notices = portrait.anatomy, portrait.photo, list(portrait.notices)
+        if not anatomy.glasses.any():
+            notices.append(f"{portrait.name}: no glasses were found on face {portrait.number}.")
+        elif not glasses.are_clear(anatomy):
+            notices.append(f"{portrait.name}: the glasses stay on face {portrait.number}, since their lenses are dark.")
+        else:
+            photo = photo.copy()
+            Retouching(photo, portrait.matrix_to(SIDE), portrait.tone).without_glasses(
+                self.engine.painters["glasses"], anatomy
             )
+        bare = self._again(portrait, photo, portrait.number)
+        bare.notices, bare.given_mask, bare.given_domain = notices, portrait.given_mask, portrait.domain
+        bare.unspectacled = photo is not portrait.photo
+        return bare
+
+    def _changes(self, request: EditRequest) -> tuple[Look, Reshape]:
+        reshape = Reshape(request.scale or {}, request.shift or {}, request.smile, request.open_mouth)
+        if unknown := [part for part in (*reshape.scale, *reshape.shift) if part not in self.parts]:
+            raise InputError(f"There is no part called {unknown[0]!r}. The parts are {', '.join(self.parts)}.")
+        removed = [request.remove] if isinstance(request.remove, str) else request.remove or []
+        if unknown := [thing for thing in removed if thing != "glasses"]:
+            raise InputError(f"{unknown[0]!r} cannot be removed. Only glasses can.")
+        for asked, painter, what in (
+            (removed, "glasses", "remove glasses"),
+            (reshape.open_mouth, "teeth", "part lips"),
+        ):
+            if asked and painter not in self.engine.painters:
+                raise InputError(
+                    f"This model cannot {what}: it has no painter of {painter}. "
+                    "A model gets one when it is trained on faces whose masks have all the classes."
+                )
         first, second = _style(request.reference, request.seed), _style(request.blend_reference, request.blend_seed)
         blend = (0.0 if second is None else 0.5) if request.blend is None else request.blend
         return Look(first, second, blend, self._domain(request.domain)), reshape
@@ -106,17 +172,6 @@ class FaceEditor:
         portrait = self.open(image, EditRequest(aligned=cropped and image.width == image.height), name)
         portrait.files = _files(reference)
         return portrait
-
-    def _notices(self, edit: Edit) -> list[str]:
-        notices = list(edit.portrait.notices)
-        for style in (style for style, _ in edit.look.shares if isinstance(style, Portrait)):
-            notices += style.notices
-            if edit.look.domain is None and self.engine.segmenter and style.domain != edit.domain:
-                own, other = self.domains[edit.domain], self.domains[style.domain]
-                notices.append(f"The photo stays {own}. To follow the reference, ask for the domain {other}.")
-        if not edit.restyles and not edit.area.any():
-            notices.append("Nothing changed: the style is the photo's own, and no part has a new shape.")
-        return notices
 
 
 def _style(reference: Portrait | None, seed: int | None) -> Style:

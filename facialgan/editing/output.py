@@ -9,6 +9,7 @@ from typing import Any
 from PIL import Image, PngImagePlugin
 
 from facialgan.errors import InputError
+from facialgan.images import on_white
 from facialgan.storage import replacing
 
 SOURCE_TYPE = "http://cv.iptc.org/newscodes/digitalsourcetype/compositeWithTrainedAlgorithmicMedia"
@@ -32,7 +33,7 @@ FORMATS: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class Edited:
-    image: Image.Image  # RGB, at the size of the photo
+    image: Image.Image  # at the size of the photo; RGBA if that has transparency, and otherwise RGB
     domain: str
     notices: tuple[str, ...] = ()
     inputs: tuple[Path, ...] = ()
@@ -43,7 +44,8 @@ class Edited:
     def encode(self, kind: str = "png") -> bytes:
         options = format_options(kind)
         try:
-            return encode(self.image, **options)
+            flattened = self.image.mode == "RGBA" and options["format"] == "JPEG"
+            return encode(on_white(self.image) if flattened else self.image, **options)
         except (OSError, ValueError) as error:
             raise InputError(f"The picture cannot be written as {kind}: {error}") from error
 

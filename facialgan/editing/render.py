@@ -12,7 +12,14 @@ from facialgan.editing.locate import Pixels
 CONTENTS_KEPT = 2  # the editor alternates between the painted shape and the unedited one of its thumbnails
 
 
-def render(engine: Engine, edits: Sequence[Edit]) -> list[Pixels]:
+def render(engine: Engine, edits: Sequence[Edit]) -> list[Pixels | None]:
+    """None for an edit that does not restyle: it moves the photo's own pixels."""
+    restyling = [edit for edit in edits if edit.restyles]
+    pictures = dict(zip(restyling, _generate(engine, restyling) if restyling else [], strict=True))
+    return [pictures.get(edit) for edit in edits]
+
+
+def _generate(engine: Engine, edits: Sequence[Edit]) -> list[Pixels]:
     """A face is encoded once for each shape, however many styles follow."""
     contents = {edit: edit.portrait.contents.get(edit.target.tobytes(), ()) for edit in edits}
     if new := [edit for edit in edits if not contents[edit]]:

@@ -4,13 +4,12 @@ import secrets
 import time
 from collections import OrderedDict
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
-from PIL import Image
 
-from facialgan.editing.alignment import Matrix, crop
+from facialgan.editing.alignment import crop
 from facialgan.editing.analyse import Portrait
+from facialgan.editing.composite import View
 from facialgan.errors import FacialGANError
 
 BUDGET = 768 * 2**20  # bytes
@@ -25,27 +24,35 @@ class Gone(FacialGANError):
 
 @dataclass(eq=False)
 class Upload:
-    """A portrait, and the smaller pictures that previews are pasted into, each with its matrix to the crop."""
+    """A portrait, and the smaller pictures of it that previews are made in."""
 
     portrait: Portrait
     name: str
     face: int = 1
     used: float = field(default_factory=time.monotonic)
+    _views: dict[tuple[Portrait, bool], View] = field(default_factory=dict)
 
     @property
     def cost(self) -> int:
-        return 4 * self.portrait.photo.width * self.portrait.photo.height + OVERHEAD
+        copies = [self.portrait.photo, self.portrait.cut_out, self.portrait.bare]
+        return 4 * self.portrait.photo.width * self.portrait.photo.height * sum(map(bool, copies)) + OVERHEAD
 
-    @cached_property
-    def face_view(self) -> tuple[Image.Image, Matrix]:
-        zoom = FACE_VIEW / len(self.portrait.crop)
-        return crop(self.portrait.photo, self.portrait.matrix * zoom, FACE_VIEW), np.eye(2, 3) / zoom
+    def view(self, portrait: Portrait, whole: bool) -> View:
+        """Of the face or the whole photo, of its own portrait or of that without glasses."""
+        if (portrait, whole) not in self._views:
+            self._views[portrait, whole] = (_whole_view if whole else _face_view)(portrait)
+        return self._views[portrait, whole]
 
-    @cached_property
-    def whole_view(self) -> tuple[Image.Image, Matrix]:
-        view = self.portrait.photo.copy()
-        view.thumbnail((WHOLE_VIEW, WHOLE_VIEW))
-        return view, self.portrait.matrix * (*np.divide(self.portrait.photo.size, view.size), 1)
+
+def _face_view(portrait: Portrait) -> View:
+    picture = crop(portrait.photo, portrait.matrix_to(FACE_VIEW), FACE_VIEW)
+    return picture, np.eye(2, 3) * len(portrait.crop) / FACE_VIEW
+
+
+def _whole_view(portrait: Portrait) -> View:
+    view = portrait.photo.copy()
+    view.thumbnail((WHOLE_VIEW, WHOLE_VIEW))
+    return view, portrait.matrix * (*np.divide(portrait.photo.size, view.size), 1)
 
 
 class Shelf:

@@ -6,11 +6,12 @@ from PIL import Image
 from facialgan.bundle import Bundle
 from facialgan.data.shards import FaceSet
 from facialgan.device import Compute
-from facialgan.editing.changes import Edit, Look, Reshape
+from facialgan.editing.changes import Edit, Look
 from facialgan.editing.face_editor import FaceEditor
 from facialgan.images import overlay
 from facialgan.sheets import Row, contact_sheet
 from facialgan.tensors import photos
+from facialgan.warping.reshape import Reshape
 
 SOURCES, REFERENCES, SEEDS = 6, 4, 2
 SCALES = {"eyes": 1.35, "nose": 0.7}

@@ -34,9 +34,7 @@ def fit(
     optimiser = torch.optim.Adam(network.parameters(), schedule.learning_rate, fused=True)
 
     def step(index: int, progress: float) -> dict[str, Tensor]:
-        if schedule.anneal:
-            factor = min(0.1 + 0.9 * progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
-            optimiser.param_groups[0]["lr"] = schedule.learning_rate * factor
+        optimiser.param_groups[0]["lr"] = rate_at(schedule, progress)
         with compute.autocast():
             terms = losses(Faces(*(rows.to(compute.device) for rows in vars(stream.faces(index)).values())))
         optimiser.zero_grad()
@@ -48,3 +46,8 @@ def fit(
     for _ in train(step, name=name, batch=schedule.batch, steps=steps, minutes=schedule.minutes, tracker=tracker):
         pass
     network.eval().requires_grad_(False)
+
+
+def rate_at(schedule: Schedule, progress: float) -> float:
+    factor = min(0.1 + 0.9 * progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
+    return schedule.learning_rate * (factor if schedule.anneal else 1)

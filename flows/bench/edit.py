@@ -10,8 +10,9 @@ from facialgan import FaceEditor
 from facialgan.bundle import Bundle
 from facialgan.config.presets import preset_config
 from facialgan.device import Compute
-from facialgan.editing.changes import Edit, Look, Reshape
+from facialgan.editing.changes import Edit, Look
 from facialgan.networks.segmenter import Segmenter
+from facialgan.warping.reshape import Reshape
 from flows.bench.timing import median_seconds, peak_memory_mb
 from flows.bench.train import noise_pairing
 

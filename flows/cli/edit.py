@@ -54,6 +54,7 @@ def with_edit_options(command: Any) -> Any:
     *parameters, _ = inspect.signature(command).parameters.values()
     for option in OPTIONS:
         kind, metavar = (list[str], option.kind.example) if isinstance(option.kind, PerPart) else (option.kind, None)
+        kind = list[str] if kind is list else str if option.word else kind
         flags = f"{option.flag}/{option.opposite}".rstrip("/")
         typed: Any = Annotated[kind | None, Option(flags, help=option.help, metavar=metavar)]
         parameters.append(Parameter(option.name, Parameter.KEYWORD_ONLY, default=option.default, annotation=typed))
@@ -74,9 +75,7 @@ def edit(
     """Restyle and reshape the face in each photo. The exit status is 1 if any photo was skipped."""
     from facialgan.editing.batch import edit_all, plan
 
-    for option in (option for option in OPTIONS if isinstance(option.kind, PerPart)):
-        options[option.name] = option.kind.parse(option.flag, options[option.name] or ())
-    request = EditRequest(**options)
+    request = EditRequest(**{option.name: option.parse(options[option.name]) for option in OPTIONS})
     outputs, face_editor = plan(photos, out, kind, request.pictures), _load(model, precision)
     if not request.aligned:
         _ = face_editor.locate.detector  # what would fail for every photo fails once, here
@@ -105,7 +104,7 @@ def editor(
         emit({"url": address}, as_json, f"The editor is at {address} (Ctrl-C stops it)")
         sys.stdout.flush()
 
-    serve(Studio(_load(model), draw_face(SAMPLE_SEED, SAMPLE_SIZE), model), port, announce)
+    serve(Studio(_load(model), draw_face(SAMPLE_SEED, SAMPLE_SIZE, merged=False), model), port, announce)
 
 
 def import_model(

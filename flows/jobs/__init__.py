@@ -17,7 +17,7 @@ from facialgan.errors import FacialGANError, InputError
 from facialgan.storage import fetch, is_remote
 from facialgan.training.tracking import Tracker
 
-SEGMENTER = "segmenter.safetensors"
+SEGMENTER, RETOUCHING = "segmenter.safetensors", "retouching.safetensors"
 
 
 @dataclass(frozen=True)

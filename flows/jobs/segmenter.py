@@ -6,6 +6,7 @@ from facialgan.bundle import Bundle
 from facialgan.data.manifest import Dataset
 from facialgan.data.shards import FaceSet
 from facialgan.device import Compute
+from facialgan.networks.segmenter import Segmenter
 from facialgan.training.segmenter import train_segmenter
 from facialgan.training.tracking import Tracker
 from flows.cache import publishing
@@ -23,7 +24,7 @@ def work(job: Job, dataset: Dataset, compute: Compute, tracker: Tracker) -> None
         seed=config.seed,
         compute=compute,
         tracker=tracker,
-        start=start if start and start.width == width else None,
+        start=start if isinstance(start, Segmenter) and start.width == width else None,
     )
     with publishing(job.out) as out:
         save_file({key: value.cpu().contiguous() for key, value in segmenter.state_dict().items()}, out / SEGMENTER)

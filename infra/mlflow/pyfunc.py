@@ -13,6 +13,7 @@ import facialgan
 from facialgan.bundle import DESCRIPTION, WEIGHTS, describe, scheme_of
 from facialgan.checksums import sha256_of
 from facialgan.errors import InputError
+from facialgan.warping.reshape import parts_of
 from infra.mlflow import served_model
 
 BUNDLE = "artifacts/bundle"  # where MLflow puts it inside the model
@@ -46,7 +47,7 @@ def log_bundle(bundle: Path, run_id: str) -> str:
             python_model=served_model.__file__,
             artifacts={"bundle": str(Path(scratch, "bundle"))},
             code_paths=[str(code)],
-            signature=served_model.signature(scheme_of(description).editable),
+            signature=served_model.signature(parts_of(scheme_of(description))),
             input_example=served_model.example(),
             pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in REQUIREMENTS],
             metadata={"size": description["model"]["size"], "domains": description["domains"]},

@@ -18,11 +18,17 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from PIL import Image
 
 import facialgan
-from facialgan.editing.request import OPTIONS, PerPart
+from facialgan.editing.request import OPTIONS, Option, PerPart
 from facialgan.errors import InputError
 
 # For each kind of option: MLflow's type, and what stands for "not given", since its parameters cannot be null.
-TYPES = {str: ("string", ""), int: ("long", -1), float: ("double", -1.0), bool: ("boolean", False)}
+TYPES = {
+    str: ("string", ""),
+    int: ("long", -1),
+    float: ("double", -1.0),
+    bool: ("boolean", False),
+    list: ("string", ""),
+}
 PLAIN = [option for option in OPTIONS if option.kind in TYPES and not option.opposite]
 PER_PART = [option for option in OPTIONS if isinstance(option.kind, PerPart)]
 
@@ -38,6 +44,7 @@ def signature(parts: Iterable[str]) -> ModelSignature:
             params.append(
                 ParamSpec(f"{option.name}_{part}", "double", neutral.tolist(), (-1,) if neutral.ndim else None)
             )
+            params += [ParamSpec(f"{axis}_{part}", "double", option.kind.neutral) for axis in option.kind.axes]
     files = [ColSpec("binary", option.name, required=False) for option in OPTIONS if option.kind is Path]
     outputs = [ColSpec("binary", "image"), *(ColSpec("string", name) for name in ("domain", "notice", "error"))]
     return ModelSignature(Schema([ColSpec("binary", "photo"), *files]), Schema([*outputs]), ParamSchema(params))
@@ -81,9 +88,12 @@ class FaceEditorModel(PythonModel):
     def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         """MLflow fills in every parameter that the caller left out."""
         self.dropped.refuse()
-        options = {o.name: params[o.name] for o in PLAIN if o.default is not None or params[o.name] != TYPES[o.kind][1]}
+        given = [
+            option for option in PLAIN if option.default is not None or params[option.name] != TYPES[option.kind][1]
+        ]
+        options = {option.name: _plain(option, params[option.name]) for option in given}
         for option in PER_PART:
-            options[option.name] = {part: params[f"{option.name}_{part}"] for part in self.editor.scheme.editable}
+            options[option.name] = {part: _of_part(option, part, params) for part in self.editor.parts}
         return pd.DataFrame([self._edit(row, options, params["format"]) for row in model_input.to_dict("records")])
 
     def _edit(self, row: dict[str, Any], options: dict[str, Any], kind: str) -> dict[str, Any]:
@@ -95,6 +105,16 @@ class FaceEditorModel(PythonModel):
         except InputError as error:
             return {"image": b"", "domain": "", "notice": "", "error": str(error)}
         return {"image": image, "domain": result.domain, "notice": " ".join(result.notices), "error": ""}
+
+
+def _plain(option: Option, value: Any) -> Any:
+    """A parameter has one type: 0 stands for an option's word, and commas part a list."""
+    return value.split(",") if option.kind is list else option.word if option.word and value == 0 else value
+
+
+def _of_part(option: Option, part: str, params: dict[str, Any]) -> Any:
+    value = params[f"{option.name}_{part}"]
+    return [value * params[f"{axis}_{part}"] for axis in option.kind.axes] or value
 
 
 set_model(FaceEditorModel())

@@ -12,6 +12,7 @@ from facialgan.bundle import Bundle
 from facialgan.export import export_onnx
 from facialgan.recipes import NAMES
 from facialgan.tensors import edited_parts, to_channels, to_signal
+from tests.retouched import SCHEME, retouched_bundle
 from tests.tiny_model import tiny_model
 
 
@@ -46,3 +47,22 @@ def test_onnxruntime_agrees_with_torch_at_other_batch_sizes(tmp_path, architectu
             torch.testing.assert_close(exported[0], expected, atol=1e-3, rtol=0)
         for exported, expected in zip(run("segmenter", image=image), bundle.segmenter.predict(image), strict=True):
             assert (exported == expected).float().mean() > 0.999
+
+
+@torch.no_grad()
+def test_a_parser_is_exported_and_the_generator_takes_its_labels(tmp_path):
+    export_onnx(bundle := retouched_bundle(), tmp_path)
+    face, labels = draw_face(0, 32, merged=False)
+    image = to_signal(torch.from_numpy(np.array(face)[None]).permute(0, 3, 1, 2)).contiguous()
+    segmenter, generator = (
+        onnxruntime.InferenceSession(tmp_path / f"{name}.onnx") for name in ("segmenter", "generator")
+    )
+    assert (
+        segmenter.run(None, {"image": image.numpy()})[0] == bundle.segmenter.predict(image)[0].numpy()
+    ).mean() > 0.99
+    given = {"image": image.numpy(), "style": np.ones((1, bundle.config.style), np.float32)}
+    by_all, by_five = (
+        generator.run(None, given | {"source_labels": one[None], "target_labels": one[None]})[0]
+        for one in (labels, SCHEME.merge(labels))
+    )
+    assert np.array_equal(by_all, by_five)

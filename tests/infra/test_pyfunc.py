@@ -94,9 +94,12 @@ def test_photos_of_any_size_are_served_as_the_editor_edits_them(invoke):
         {"photo": base64.b64encode(b"me.jpg").decode(), "reference": ""},
         {"photo": text(large), "reference": ""},
     ]
-    params = {"aligned": True, "scale_mouth": 1.4, "shift_nose": [0.0, 0.02]}
+    params = {"aligned": True, "scale_mouth": 1.4, "shift_nose": [0.0, 0.02], "width_jaw": 0.9, "face": 0}
     first, bad, last = invoke({"dataframe_records": rows, "params": params})
-    editor, options = FaceEditor.load(tiny_model()), {"scale": {"mouth": 1.4}, "shift": {"nose": (0, 0.02)}}
+    editor, options = (
+        FaceEditor.load(tiny_model()),
+        {"scale": {"mouth": 1.4, "jaw": (0.9, 1)}, "shift": {"nose": (0, 0.02)}},
+    )
     assert np.array_equal(picture(first), editor.edit(small, reference=reference, aligned=True, **options).image)
     assert np.array_equal(picture(last), editor.edit(large, aligned=True, **options).image)
     assert "not a JPEG" in bad["error"]

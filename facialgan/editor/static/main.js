@@ -3,11 +3,11 @@
 import { Photo, asJson, call, holding, toBytes, toText } from "./api.js";
 import { $, acceptFiles, check, choice, element, reporting, saveAs, slider, tell } from "./controls.js";
 import { History } from "./history.js";
-import { ERASER, Painter } from "./painter.js";
+import { Painter } from "./painter.js";
 
 const SEEDS_SHOWN = 6;
 const QUIET_MS = 250; // thumbnails wait for this long a pause, so that they do not hold up a stroke
-const UNSHAPED = { scale: {}, shift: {}, smile: 0 };
+const UNSHAPED = { scale: {}, shift: {}, smile: 0, open_mouth: 0, remove: null };
 
 const model = await (await call("model", { method: "GET" })).json();
 const photos = { source: null, reference: null };
@@ -16,7 +16,6 @@ let history = null; // in its states, a style is "own", "reference" or a seed
 let firstSeed = 1;
 
 const untouched = ({ labels, domain }) => ({ labels, ...UNSHAPED, style: "own", second: "own", blend: 0, domain });
-const hasSliders = (state) => Object.keys(UNSHAPED).some((key) => state[key] !== UNSHAPED[key]);
 
 function change(fields, gesture) {
   if (!history) return;
@@ -55,7 +54,6 @@ async function draw() {
     try {
       const reply = await (await ask(`preview/${view}`, state)).json();
       if (source !== photos.source) continue;
-      if (hasSliders(history.state) && state.labels === history.state.labels) painter.show(toBytes(reply.labels));
       if ($("#before").src !== source.views[view]) $("#before").src = source.views[view];
       $("#command").textContent = reply.command;
       $("#result").src = reply.picture;
@@ -118,16 +116,21 @@ $("#second").onchange = ({ target: { value } }) => change({ second: Number(value
 // Brushes and sliders.
 
 const endGesture = () => history?.endGesture();
-// A stroke is painted on the mask as it is shown, so what the sliders did becomes part of the painting.
-const painter = new Painter($("#mask"), $("#cursor"), model, (labels) => change({ labels, ...UNSHAPED }, "stroke"), endGesture);
+// The mask lies over the photo as it was, so it shows the painting alone. The sliders apply on top of that.
+const painter = new Painter($("#mask"), $("#cursor"), model, (labels) => change({ labels }, "stroke"), endGesture);
 
-const brushes = [...Object.entries(model.parts), ["eraser", ERASER]];
-for (const [name, label] of brushes) {
-  const button = choice("brush", label, name, () => (painter.brush = label));
-  if (label !== ERASER) button.style.setProperty("--colour", `rgb(${model.palette[label]})`);
+function pick(brush) {
+  painter.brush = brush;
+  check("brush", brush.name);
+}
+
+for (const brush of model.brushes) {
+  const button = choice("brush", brush.name, brush.name, () => pick(brush));
+  if (brush.colour) button.style.setProperty("--colour", `rgb(${model.palette[brush.colour]})`);
   $("#brushes").append(button);
 }
-check("brush", (painter.brush = model.parts.mouth));
+const named = (name) => model.brushes.find((brush) => brush.name === name);
+pick(named("lips") ?? named("mouth") ?? model.brushes[0]);
 ($("#brush-size").oninput = () => (painter.diameter = $("#brush-size").valueAsNumber / 100))();
 
 const percent = (value) => `${Math.round(100 * value)}%`;
@@ -139,9 +142,15 @@ function addSlider(parent, text, range, step, format, read, write) {
   sliders.push((state) => show(read(state)));
 }
 
-for (const part of Object.keys(model.parts)) {
-  const rescale = (value, { scale }) => ({ scale: { ...scale, [part]: value } });
-  addSlider("#sizes", `${part} size`, model.ranges.scale, 0.01, percent, ({ scale }) => scale[part] ?? 1, rescale);
+for (const part of model.parts) {
+  const factors = ({ scale }) => [0, 1].map((axis) => scale[part]?.[axis] ?? scale[part] ?? 1);
+  const scaled = (state, value) => ({ scale: { ...state.scale, [part]: value } });
+  const size = (state) => Math.sqrt(factors(state)[0] * factors(state)[1]);
+  addSlider("#sizes", `${part} size`, model.ranges.scale, 0.01, percent, size, (value, state) => scaled(state, value));
+  for (const [axis, extent] of ["width", "height"].entries()) {
+    const stretch = (value, state) => scaled(state, factors(state).with(axis, value));
+    addSlider("#extents", `${part} ${extent}`, model.ranges.scale, 0.01, percent, (state) => factors(state)[axis], stretch);
+  }
   for (const [axis, direction] of ["right", "down"].entries()) {
     const move = (value, { shift }) => ({ shift: { ...shift, [part]: (shift[part] ?? [0, 0]).with(axis, value) } });
     const read = ({ shift }) => shift[part]?.[axis] ?? 0;
@@ -149,11 +158,18 @@ for (const part of Object.keys(model.parts)) {
   }
 }
 addSlider("#sizes", "smile", model.ranges.smile, 0.02, signed(100), (state) => state.smile, (smile) => ({ smile }));
+if (model.opens) {
+  const opened = (value) => ({ open_mouth: value });
+  addSlider("#sizes", "open mouth", model.ranges.opening, 0.02, signed(100), (state) => state.open_mouth, opened);
+}
+$("#glasses-field").hidden = !model.removes;
+$("#glasses").onchange = () => change({ remove: $("#glasses").checked ? ["glasses"] : null });
 addSlider("#blending", "blend", [0, 1], 0.01, percent, (state) => state.blend, (blend) => ({ blend }));
 $("#domains").append(...model.domains.map((domain) => choice("domain", domain, domain, () => change({ domain }))));
 
 function showState(state) {
-  if (!hasSliders(state)) painter.show(state.labels); // otherwise the mask comes with the picture
+  painter.show(state.labels);
+  $("#glasses").checked = Boolean(state.remove);
   for (const show of sliders) show(state);
   check("domain", state.domain);
   showStyles(state);
@@ -193,7 +209,7 @@ $("#face").onchange = () => open("source", new Photo(photos.source.file, false, 
 
 acceptFiles($("#mask-file"), [], reporting(async (file) => {
   const reply = await holding([photos.source], () => call(`photos/${photos.source.token}/mask`, { body: file }));
-  change({ labels: toBytes((await reply.json()).labels), ...UNSHAPED });
+  change({ labels: toBytes((await reply.json()).labels) });
 }));
 
 for (const button of document.querySelectorAll("[data-download]")) {
@@ -223,8 +239,8 @@ addEventListener("keydown", (event) => {
   } else if (["[", "]"].includes(key)) {
     $("#brush-size").stepUp(key === "]" ? 1 : -1);
     $("#brush-size").oninput();
-  } else if (brushes[key - 1] && !(event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select"))) {
-    check("brush", (painter.brush = brushes[key - 1][1]));
+  } else if (model.brushes[key - 1] && !(event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select"))) {
+    pick(model.brushes[key - 1]);
   }
 });
 

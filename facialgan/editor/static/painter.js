@@ -1,10 +1,9 @@
 // The mask over the photo, and the brush: mouse, touch, pen and keyboard. Positions are shares of the frame.
 
-export const ERASER = 0;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 export class Painter {
-  brush = ERASER;
+  #brush = null;
   labels = null;
   #diameter = 0.04;
   #at = [0.5, 0.73];
@@ -13,7 +12,7 @@ export class Painter {
   /** `onPaint` gets new labels whenever the brush changes them; `onLift` is called at the end of a stroke. */
   constructor(canvas, cursor, model, onPaint, onLift) {
     Object.assign(this, { canvas, cursor, model, onPaint });
-    canvas.width = canvas.height = model.size;
+    canvas.width = canvas.height = model.side;
     const place = (event) => {
       const box = canvas.getBoundingClientRect();
       return [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];
@@ -47,17 +46,24 @@ export class Painter {
     this.#moveTo(this.#at, false);
   }
 
+  /** One of the model's. The skin is tinted only while a brush for its outline is in hand. */
+  set brush(brush) {
+    this.#brush = brush;
+    if (this.labels) this.#draw();
+  }
+
   show(labels) {
     if (labels === this.labels) return;
     this.labels = labels;
-    const { size, palette, rules } = this.model;
-    const image = new ImageData(size, size);
-    labels.forEach((label, i) => {
-      if (!rules[label]) return;
-      image.data.set(palette[label], 4 * i);
-      image.data[4 * i + 3] = 135;
-    });
-    this.canvas.getContext("2d").putImageData(image, 0, 0);
+    this.#draw();
+  }
+
+  #draw() {
+    const { side, palette, shown } = this.model;
+    const opacity = (label) => (shown.includes(label) ? 135 : label === this.#brush.shows ? 90 : 0);
+    const colours = new Uint32Array(Uint8Array.from(palette.flatMap((colour, label) => [...colour, opacity(label)])).buffer);
+    const pixels = Uint32Array.from(this.labels, (label) => colours[label]);
+    this.canvas.getContext("2d").putImageData(new ImageData(new Uint8ClampedArray(pixels.buffer), side), 0, 0);
   }
 
   #moveTo(to, painting) {
@@ -67,23 +73,21 @@ export class Painter {
     Object.assign(this.cursor.style, { left, top, width });
   }
 
-  /** As in training, the model's label scheme says what a part grows over, and what takes the pixels that it leaves. */
   #line(from, to) {
-    const { size, rules } = this.model;
+    const size = this.model.side;
     const [ax, ay, bx, by] = [...from, ...to].map((share) => share * size - 0.5);
     const radius = Math.max((this.#diameter * size) / 2, Math.SQRT1_2); // it always covers a pixel
     const span = (a, b) => [Math.max(Math.ceil(Math.min(a, b) - radius), 0), Math.min(Math.max(a, b) + radius, size - 1)];
     const [[left, right], [top, bottom]] = [span(ax, bx), span(ay, by)];
     const [dx, dy] = [bx - ax, by - ay];
-    const erasing = this.brush === ERASER;
     let labels = null;
     for (let y = top; y <= bottom; y++) {
       for (let x = left; x <= right; x++) {
         const along = Math.min(Math.max(((x - ax) * dx + (y - ay) * dy) / (dx * dx + dy * dy || 1), 0), 1);
         const label = this.labels[y * size + x];
-        const gives = erasing ? rules[label] : rules[this.brush].under[label];
-        if (gives && Math.hypot(x - ax - along * dx, y - ay - along * dy) <= radius) {
-          (labels ??= this.labels.slice())[y * size + x] = erasing ? rules[label].fill : this.brush;
+        const becomes = this.#brush.becomes[label];
+        if (becomes !== label && Math.hypot(x - ax - along * dx, y - ay - along * dy) <= radius) {
+          (labels ??= this.labels.slice())[y * size + x] = becomes;
         }
       }
     }

@@ -6,14 +6,8 @@ from scipy import ndimage
 
 from facialgan.editing import composite
 from facialgan.editing.alignment import crop
-from facialgan.labels import EYES, MOUTH, SKIN
-from facialgan.masks import edited_area
-
-SOURCE = np.full((64, 64), SKIN, np.uint8)
-SOURCE[26:32, 18:28] = SOURCE[26:32, 36:46] = EYES
-SOURCE[44:49, 24:40] = MOUTH
-TARGET = SOURCE.copy()
-TARGET[49:52, 24:40] = MOUTH
+from facialgan.editing.displacing import displace
+from facialgan.labels import SKIN
 
 
 def noise(*shape):
@@ -21,16 +15,16 @@ def noise(*shape):
 
 
 @given(st.floats(0.06, 1.5), st.floats(-1, 1), st.floats(0, 300), st.floats(0, 700))
-def test_only_the_edited_area_and_its_feather_change(scale, angle, x, y):
+def test_only_the_area_of_the_field_changes(scale, angle, x, y):
     turn = scale * np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     matrix = np.column_stack([turn, (32, 47) - turn @ (x, y)])  # the mouth is at (x, y), perhaps at the photo's edge
-    photo = Image.fromarray(noise(700, 300))
-    patch = composite.reshaped(noise(64, 64), np.asarray(crop(photo, matrix, 64)), edited_area(SOURCE, TARGET))
-    rows, columns = np.nonzero((np.asarray(composite.paste(photo, matrix, patch)) != photo).any(2))
+    photo, field = Image.fromarray(noise(700, 300)), np.zeros((64, 64, 2), np.float32)
+    field[44:52, 24:40] = 1.5
+    displace(result := photo.copy(), matrix, field)
+    rows, columns = np.nonzero((np.asarray(result) != photo).any(2))
     in_crop = (matrix @ [columns + 0.5, rows + 0.5, np.ones(len(rows))]).astype(int)
     assert len(rows)
-    reach = 64 * (composite.MARGIN + composite.FEATHER) + 1.5
-    assert ndimage.distance_transform_edt(TARGET != MOUTH)[in_crop[1], in_crop[0]].max() <= reach
+    assert ndimage.distance_transform_edt(field[..., 0] == 0)[in_crop[1], in_crop[0]].max() <= 1.5
 
 
 def test_a_crop_goes_back_where_it_came_from():
@@ -41,24 +35,8 @@ def test_a_crop_goes_back_where_it_came_from():
     assert np.abs(np.asarray(composite.paste(photo, matrix, patch), int) - photo).mean() < 0.3
 
 
-def test_the_generators_tint_is_taken_out():
-    face = np.full((64, 64, 3), (200, 150, 120), np.uint8)
-    generated = np.full((64, 64, 3), (170, 160, 150), np.uint8)
-    generated[TARGET == MOUTH] = (120, 60, 70)
-    pixels = composite.reshaped(generated, face, edited_area(SOURCE, TARGET)).pixels
-    assert np.abs(pixels[48, 32] - np.array([150, 50, 40])).max() <= 1
-
-
 def test_a_new_backdrop_meets_the_photo_while_the_face_keeps_its_style():
     labels = np.pad(np.full((40, 32), SKIN, np.uint8), ((12, 12), (16, 16)))
     pixels = composite.restyled(np.full((64, 64, 3), 40, np.uint8), np.full((64, 64, 3), 220, np.uint8), labels).pixels
     assert pixels[32, 2].min() > 190
     assert pixels[20:44, 22:42].max() < 45
-
-
-def test_one_eye_changes_without_the_other():
-    target = SOURCE.copy()
-    target[32, 18:28] = EYES
-    area = edited_area(SOURCE, target)
-    assert area[26:33, 18:28].all()
-    assert area.sum() == 70

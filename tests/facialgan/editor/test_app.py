@@ -1,8 +1,11 @@
 import base64
+import io
 
 import httpx
+import numpy as np
 import pytest
 from fastapi.testclient import TestClient
+from PIL import Image
 
 from data_prep.drawn import draw_face
 from facialgan import FaceEditor
@@ -11,8 +14,9 @@ from facialgan.editor.app import create_app
 from facialgan.editor.guard import REQUEST_LIMIT, UPLOAD_LIMIT
 from facialgan.editor.server import serve, serving
 from facialgan.editor.shelf import OVERHEAD
-from facialgan.editor.studio import Studio
+from facialgan.editor.studio import State, Studio
 from facialgan.errors import InputError
+from tests.retouched import drawn_seed, retouched_bundle
 from tests.tiny_model import tiny_model
 
 
@@ -89,7 +93,7 @@ def test_closed_and_idle_photos_are_dropped(client, studio):
     "state",
     [
         {"labels": base64.b64encode(bytes(10)).decode()},
-        {"labels": base64.b64encode(bytes([9]) * 64 * 64).decode()},
+        {"labels": base64.b64encode(bytes([9]) * 256 * 256).decode()},
         {"scale": {"mouth": 9}},
         {"smile": "wide"},
         {"seed": 2**70},
@@ -101,6 +105,18 @@ def test_a_bad_state_gets_a_message(client, state):
     reply = preview(client, upload(client), **state)
     assert reply.status_code == 400
     assert reply.json()["error"]
+
+
+def test_the_download_is_the_edit_that_python_makes():
+    face, _ = sample = draw_face(drawn_seed(smiling=False), 256, merged=False)
+    studio = Studio(FaceEditor(retouched_bundle()), sample)
+    options = {"scale": {"lips": (1.1, 1.3), "brows": 1.2}, "open_mouth": 0.5, "remove": ["glasses"]}
+    state = State(photo=studio.open_sample()["token"], **options)
+    edited = Image.open(io.BytesIO(studio.download(state, "edited.png")))
+    expected = studio.editor.edit(face, aligned=True, source_mask=studio.download(state, "source-mask.png"), **options)
+    assert np.array_equal(edited, expected.image)
+    assert not np.array_equal(edited, face)
+    assert "--open-mouth 0.5 --remove=glasses" in studio.preview(state, "face")["command"]
 
 
 def test_a_busy_port_is_reported(studio):

@@ -51,7 +51,7 @@ def test_segment_then_edit_matches_the_library(run):
 
 
 def test_a_request_spells_the_command_line_that_makes_it(run):
-    shapes = {"scale": {"eyes": 1.2}, "shift": {"nose": (-0.01, 0)}, "smile": -0.5}
+    shapes = {"scale": {"eyes": 1.2, "jaw": (0.9, 1.1)}, "shift": {"nose": (-0.01, 0)}, "smile": -0.5, "face": "all"}
     request = EditRequest(seed=0, blend_reference="in/a.png", blend=0.25, reference_aligned=True, **shapes)
     assert run(f"edit in/a.png -o out.png {' '.join(request.arguments())}")[0] == 0
     assert np.array_equal(
@@ -90,6 +90,9 @@ def test_a_folder_goes_on_past_bad_files_and_keeps_namesakes_apart(run):
         ("edit missing.png -o out.png", "missing.png cannot be read"),
         ("edit in -o out --domain cat", "no domain 'cat'"),
         ("edit in -o out --scale mouth", "like --scale mouth=1.2"),
+        ("edit in -o out --face both", "It is a number, or all"),
+        ("edit in -o out --remove glasses", "no painter of glasses"),
+        ("edit in -o out --open-mouth 1", "no painter of teeth"),
         ("models import in/a.png --out model", "in/a.png is damaged"),
         ("models import x.ckpt --out in", "not an empty directory"),
         ("models export in --onnx out", "not a model bundle"),
