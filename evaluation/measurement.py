@@ -7,6 +7,7 @@ from pathlib import Path
 from evaluation.findings import findings
 from evaluation.judges.panel import Panel
 from evaluation.metrics.attributes import measure_attributes
+from evaluation.metrics.reshaping import measure_reshaping
 from evaluation.metrics.segmentation import measure_segmentation
 from evaluation.metrics.style_transfer import StyleTransfer
 from evaluation.metrics.sweep import limits_of_control, sweep
@@ -42,6 +43,10 @@ def measure(translations: Sequence[Translation], faces: FaceSet, panel: Panel, c
         advance = counting("attributes", config.edit_sources)
         for scores, translation in zip(each, translations, strict=True):
             scores.update(measure_attributes(translation, panel, advance))
+    if "reshaping" not in panel.absent:
+        advance = counting("reshaping", config.sweep_sources)
+        for scores, translation in zip(each, translations, strict=True):
+            scores.update(measure_reshaping(translation, panel.recogniser, advance))
     curves = {}
     if "segmentation" not in panel.absent and translations:
         advance = counting("masks", config.edit_sources)

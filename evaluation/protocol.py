@@ -6,13 +6,14 @@ from typing import Any
 
 from evaluation.judges.panel import FEATURES, Panel
 from evaluation.metrics.distances import distance_name
+from evaluation.metrics.reshaping import MEASURES
 from evaluation.translation import GUIDES
 from facialgan.checksums import fingerprint
 from facialgan.config.evaluation import PAPER, EvaluationConfig
 from facialgan.data.manifest import Dataset
 from facialgan.data.shards import FaceSet
 
-VERSION = 2  # of the definitions: raise it with any change that moves a score
+VERSION = 3  # of the definitions: raise it with any change that moves a score
 TABLE_1 = ("sources", "outputs", "fid_outputs", "real_faces")
 PUBLISHED_SIZE = 256
 
@@ -58,4 +59,5 @@ def metric_names(config: EvaluationConfig, parts: Sequence[str]) -> dict[str, li
         "smile": ["smile_accuracy"],
         "identity": ["identity_accuracy", "identity_accuracy_smile"],
         "segmentation": [f"{name}_{part}" for name in ("pixel_accuracy", "edit_iou", "real_iou") for part in parts],
+        "reshaping": [f"reshape_{name}_{part}" for name in MEASURES for part in parts],
     }

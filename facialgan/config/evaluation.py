@@ -18,6 +18,7 @@ class Metrics:
     smile: bool = True
     identity: bool = True
     segmentation: bool = True
+    reshaping: bool = True
 
 
 @dataclass(frozen=True)
