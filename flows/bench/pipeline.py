@@ -25,7 +25,12 @@ from infra.ray.launcher import available_resources
 from infra.settings import Settings
 
 TURN_SECONDS = 5
-ONLY_THE_GAN = ("training.previews=1", "segmenter.steps=2", f"evaluation={json.dumps(asdict(OFFLINE))}")
+ONLY_THE_GAN = (
+    "training.previews=1",
+    "segmenter.steps=2",
+    "retouching.size=null",
+    f"evaluation={json.dumps(asdict(OFFLINE))}",
+)
 OURS_ALONE = dict.fromkeys(("FACIALGAN_STORAGE", "PREFECT_API_URL", "MLFLOW_TRACKING_URI", "RAY_ADDRESS"), "")
 
 

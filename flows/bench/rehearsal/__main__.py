@@ -33,6 +33,7 @@ PROGRAMS = {
 }
 STEPS_BEFORE_THE_LOSS = 5
 CONFIG = {
+    "retouching": {"size": None},
     "model": {"size": 32, "width": 4, "max_width": 8, "segmenter_width": 2},
     "segmenter": {"steps": 3},
     "training": {"minutes": 0.4, "accumulate": 2, "previews": 2, "checkpoint_minutes": 0.01, "features": None},
