@@ -29,6 +29,8 @@ def decide(challenger: Report, champion: Report | None, rules: PromotionConfig, 
         **{f"edit_iou_{part}": rules.min_edit_iou_share * _read(metrics, f"real_iou_{part}") for part in parts},
     }
     floors = compared | {f"lpips_{lpips_net}_{guide}": rules.min_diversity for guide in GUIDES}  # artefacts raise it
+    reshaped = [name for name in metrics if name.startswith("reshape_followed_") and rules.min_followed]
+    floors |= dict.fromkeys(reshaped, rules.min_followed)
     if missing := [name for name in (*floors, *realism, *judges) if math.isnan(_read(metrics, name))]:
         return Decision(False, (f"Missing or not finite: {', '.join(missing)}.",))
 

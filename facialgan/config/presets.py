@@ -59,7 +59,9 @@ def demo(size: int = 64) -> Config:
         registered_as="facialgan-demo",
         model=replace(model_for(size, OURS), width=16, max_width=64, mapping_width=64, segmenter_width=8),
         segmenter=Schedule(steps=250, batch=16, learning_rate=1e-2),
-        retouching=RetouchingConfig(128, None, 8, 8, Schedule(steps=300, batch=8, learning_rate=5e-3), *[BRIEF] * 3),
+        retouching=RetouchingConfig(
+            128, painter_width=8, parser=replace(BRIEF, steps=300, batch=8), teeth=BRIEF, folds=BRIEF, glasses=BRIEF
+        ),
         training=replace(defaults_of(OURS).training, default_steps=700, previews=4),
         evaluation=evaluation.DEMO,
         promotion=defaults_of(OURS).floors,

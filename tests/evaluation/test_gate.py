@@ -104,3 +104,9 @@ def test_one_face_in_twelve_is_noise():
     assert not verdict(challenger, scores(domain_accuracy=1.0))[0]
     challenger.errors["domain_accuracy"] = 1 / 12
     assert verdict(challenger, scores(domain_accuracy=1.0))[0]
+
+
+def test_a_model_that_cannot_reshape_a_part_is_refused():
+    assert verdict(scores(reshape_followed_nose=0.9), None)[0]
+    refusal = "reshape_followed_nose is 0.000, under the floor of 0.300."
+    assert verdict(scores(reshape_followed_nose=0.0), None) == (False, refusal)

@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 
 from data_prep import prepare
-from data_prep.drawn import write_drawn_faces
+from data_prep.drawn import draw_face, write_drawn_faces
 from evaluation.gate import decide
 from evaluation.judges.features import FeatureNetwork, _resized_as_by_pil
 from evaluation.judges.panel import Panel
@@ -16,16 +16,22 @@ from evaluation.judges.trained import train_judges
 from evaluation.metrics.lpips import TRUNKS
 from evaluation.probe import Probe
 from evaluation.stages import evaluate
+from facialgan import FaceEditor
 from facialgan.config.evaluation import Weights
 from facialgan.config.promotion import PromotionConfig
+from facialgan.config.retouching import RetouchingConfig
+from facialgan.config.training import Schedule
 from facialgan.data.shards import FaceSet
 from facialgan.device import Compute
+from facialgan.images import labels_image
 from facialgan.labels import NOSE, SKIN
 from facialgan.training import feed
+from facialgan.training.retouching import equip, train_retouching
 from facialgan.training.run import GanRun
 from facialgan.training.segmenter import train_segmenter
 from facialgan.training.tracking import Tracker
 from tests.gpu.pretend import GPU, PretendGpu
+from tests.retouched import drawn_seed, retouched_bundle
 from tests.tiny import tiny_config
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(pin_memory|CUDA is not available)")
@@ -82,3 +88,16 @@ def test_the_segmenter_the_judges_the_gan_and_evaluation_keep_to_their_device(gp
     assert set(report.protocol["parts"]) == parts
     no_floors = PromotionConfig(**{key: 0 for key in vars(PromotionConfig()) if key.startswith("min_")})
     assert decide(report, None, no_floors, "alex").promote, report.not_measured
+
+
+def test_the_parser_the_painters_and_a_reshape_keep_to_their_device(gpu, tmp_path):
+    write_drawn_faces(tmp_path / "faces", 48, 128, merged=False)
+    data, brief = prepare(str(tmp_path / "faces"), str(tmp_path / "shards"), 128), Schedule(steps=2, batch=2)
+    face, labels = draw_face(drawn_seed(smiling=False), 256, merged=False)
+    model, config = retouched_bundle(), RetouchingConfig(128, None, 2, 4, brief, brief, brief, brief)
+    with gpu:
+        equip(model, train_retouching(data, config, 0, Compute.choose(), Tracker()), data, config)
+        editor = FaceEditor(model)
+        assert editor.segment(face, aligned=True).size == face.size
+        assert editor.edit(face, aligned=True, source_mask=labels_image(labels), smile=1).image != face
+    assert {"teeth", "folds"} <= set(model.painters)
