@@ -69,7 +69,7 @@ def equip(bundle: Bundle, weights: Mapping[str, Tensor], dataset: Dataset, confi
     painters = {name: Painter(config.painter_width) for name in SUBJECTS if f"{name}.to_paint.bias" in weights}
     nn.ModuleDict({"parser": parser, **painters}).load_state_dict(weights)
     bundle.segmenter, bundle.scheme, bundle.painters = parser, parser.scheme, nn.ModuleDict(painters)
-    bundle.provenance |= {"retouching_data": dataset.fingerprint, "retouching_trunk": config.trunk}
+    bundle.provenance |= {"retouching_data": dataset.fingerprint, "loss_retouching": config.trunk}
     bundle.eval().requires_grad_(False)
 
 

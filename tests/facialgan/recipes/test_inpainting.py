@@ -39,6 +39,7 @@ def batch_of(faces, config, step=0):
 
 @torch.no_grad()
 def test_the_generator_sees_neither_the_backdrop_nor_an_edited_part_nor_the_tone(faces):
+    torch.manual_seed(0)
     generator, face = Bundle(tiny_config().model, "ab").generator, faces.take([0])
     image, masks, labels = to_signal(face.image), to_channels(face.labels), face.labels[:, None]
 
