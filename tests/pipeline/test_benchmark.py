@@ -1,9 +1,12 @@
 import json
 from dataclasses import asdict
 
+import pytest
+
 from tests.tiny import tiny_config
 
 
+@pytest.mark.slow
 def test_the_pipeline_is_timed_against_the_bare_step_and_nothing_is_left(workspace, drawn_folder):
     tiny = [f"--set=model={json.dumps(asdict(tiny_config().model))}", "--set=training.features=null"]
     command = workspace.start(

@@ -18,7 +18,11 @@ until ls home/storage/checkpoints/*/step-* >/dev/null 2>&1 || ! kill -0 $!; do s
 """
 
 
-@pytest.mark.parametrize("script", [f'{FILL}; "$@"', IN_TRAINING], ids=["from the start", "in training"])
+@pytest.mark.parametrize(
+    "script",
+    [f'{FILL}; "$@"', pytest.param(IN_TRAINING, marks=pytest.mark.slow)],
+    ids=["from the start", "in training"],
+)
 def test_a_full_disk_is_one_message(script, workspace, drawn_folder):
     workspace.home.mkdir(exist_ok=True)
     mount = "mount -t tmpfs -o size=64m none home"
