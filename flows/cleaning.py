@@ -38,10 +38,9 @@ def survey(settings: Settings) -> list[Use]:
     """Storage outside the home is left out, since other people's runs may use it."""
     storage, versions = settings.home / "storage", connect(settings).search_model_versions()
     registered = {version.tags.get("weights") for version in versions}
-    models = {
-        file.parent: None if describe(file.parent)["sha256"] in registered else "it is not registered"
-        for file in sorted(storage.glob(f"models/*/{DESCRIPTION}"))
-    }
+    described = {file.parent: describe(file.parent) for file in sorted(storage.glob(f"models/*/{DESCRIPTION}"))}
+    registered |= {one["provenance"].get("equipped_from") for one in described.values() if one["sha256"] in registered}
+    models = {path: None if one["sha256"] in registered else "it is not registered" for path, one in described.items()}
     unfinished = any(models.values()) or any(storage.glob("checkpoints/*/step-*"))
     reasons = {
         settings.home / "mlflow": "it has the versions, and their runs and reports",
@@ -50,7 +49,7 @@ def survey(settings: Settings) -> list[Use]:
         **{settings.cache / name: None for name in CACHES},
         **{
             storage / name: UNFINISHED if unfinished else None
-            for name in ("shards", "inputs", "segmenters", "judges", "checkpoints", "reports")
+            for name in ("shards", "inputs", "segmenters", "retouching", "judges", "checkpoints", "reports")
         },
         **models,
     }

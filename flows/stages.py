@@ -112,6 +112,7 @@ class Stages:
         def make(location: str) -> None:
             bundle = Bundle.load(model)
             equip(bundle, load_file(fetch(retouching) / jobs.RETOUCHING), close_ups, self.config.retouching)
+            bundle.provenance |= {"equipped_from": _weights(model)}
             with publishing(location) as folder:
                 bundle.save(folder)
                 for file in (CHECKPOINT, SUMMARY):

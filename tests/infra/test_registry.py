@@ -211,3 +211,20 @@ def test_a_server_that_is_down_is_named_without_its_password(monkeypatch):
         with pytest.raises(FacialGANError, match="MLFLOW_TRACKING_URI") as raised:
             connect(Settings.from_environment())
     assert "hunter2" not in str(raised.value)
+
+
+def test_clean_frees_what_a_registered_model_was_equipped_from(tmp_path):
+    settings, storage = Settings(tmp_path, str(tmp_path / "storage")), tmp_path / "storage"
+    Bundle(tiny_config().model, "ab").save(storage / "models/bare")
+    provenance = {"equipped_from": describe(storage / "models/bare")["sha256"]}
+    Bundle(tiny_config().model, "ab", provenance=provenance).save(equipped := storage / "models/equipped")
+    (storage / "retouching").mkdir()
+
+    def freed():
+        return {use.folder.name for use in survey(settings) if not use.kept} & {"bare", "equipped", "retouching"}
+
+    assert not freed()
+    registry = open_registry("equipped", settings)
+    with start_run(registry.client, settings, "run", {}) as run:
+        registry.add(equipped, run.id, {"weights": describe(equipped)["sha256"]})
+    assert freed() == {"bare", "equipped", "retouching"}
