@@ -10,18 +10,21 @@ from facialgan.labels import Labels
 Picture = NDArray[np.float32]  # (H, W, 3) in [0, 1]
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+WIDE = 0.4  # of the faces
 
 
 def reframed(image: NDArray[np.uint8], labels: Labels, size: int, random: Generator) -> tuple[Picture, Labels]:
-    """Zoomed, turned and moved, at `size`. Beyond its edge the picture is mirrored, as an editor's crop is."""
-    zoom, middle = np.exp(random.uniform(-0.3, 0.2)), (size - 1) / 2
+    """Zoomed, turned and moved, at `size`. Some lie far off centre, as in the wide frame that takes in all the hair."""
+    wide, middle = random.random() < WIDE, (size - 1) / 2
+    zoom = np.exp(random.uniform(-0.45, 0.05) if wide else random.uniform(-0.3, 0.2))
     matrix = np.asarray(cv2.getRotationMatrix2D((middle, middle), random.normal(0, 7), zoom), np.float64)
-    matrix[:, 2] += random.normal(0, 0.025 * size, 2)
+    matrix[:, 2] += size * (random.uniform(-0.3, 0.3, 2) if wide else random.normal(0, 0.025, 2))
+    border = cv2.BORDER_REPLICATE if wide or random.random() < 0.5 else cv2.BORDER_REFLECT
     image = np.asarray(cv2.resize(image, (size, size), interpolation=cv2.INTER_AREA))
-    moved = cv2.warpAffine(image, matrix, (size, size), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+    moved = cv2.warpAffine(image, matrix, (size, size), flags=cv2.INTER_CUBIC, borderMode=border)
     ratio = size / len(labels)
     matrix = matrix @ np.array([[ratio, 0, (ratio - 1) / 2], [0, ratio, (ratio - 1) / 2], [0, 0, 1]])
-    classes = cv2.warpAffine(labels, matrix, (size, size), flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REFLECT)
+    classes = cv2.warpAffine(labels, matrix, (size, size), flags=cv2.INTER_NEAREST, borderMode=border)
     return np.asarray(moved / np.float32(255), np.float32), np.asarray(classes, np.uint8)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from facialgan import masks
 from facialgan.editing.analyse import Portrait
+from facialgan.editing.request import ALL
 from facialgan.errors import check_range
 from facialgan.labels import Labels
 from facialgan.warping.anatomy import Anatomy
@@ -26,9 +27,12 @@ class Look:
     second: Style = None
     blend: float = 0.0
     domain: int | None = None
+    take: frozenset[str] = frozenset({ALL})
+    strength: float = 1.0
 
     def __post_init__(self) -> None:
         check_range("The blend", self.blend, (0, 1))
+        check_range("The strength", self.strength, (0, 1))
         for style in (self.style, self.second):
             if isinstance(style, int):
                 check_range("The seed", style, (0, MAX_SEED))
@@ -81,6 +85,8 @@ class Edit:
 
     @property
     def restyles(self) -> bool:
+        if not self.look.strength:
+            return False
         if any(style is not None for style, _ in self.look.shares):
             return True
         return self.look.domain is not None and self.look.domain != self.portrait.domain

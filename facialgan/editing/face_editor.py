@@ -19,7 +19,7 @@ from facialgan.editing.locate import Locator
 from facialgan.editing.notices import notices_of
 from facialgan.editing.output import Edited
 from facialgan.editing.render import render
-from facialgan.editing.request import ALL, EditRequest, Picture
+from facialgan.editing.request import ALL, TAKES, EditRequest, Picture
 from facialgan.editing.retouching import Retouching
 from facialgan.editing.transparency import cut_out_again
 from facialgan.errors import InputError
@@ -36,6 +36,7 @@ class FaceEditor:
         self.size, self.domains, self.provenance = bundle.config.size, bundle.domains, bundle.provenance
         self.scheme, self.locate = bundle.scheme, Locator(self.size, detector)
         self.engine, self.parts = Engine(bundle, compute or Compute.choose()), parts_of(bundle.scheme)
+        self.takes: tuple[str, ...] = (ALL,)  # the first is the default
 
     @classmethod
     def load(
@@ -143,7 +144,7 @@ class FaceEditor:
         reshape = Reshape(request.scale or {}, request.shift or {}, request.smile, request.open_mouth)
         if unknown := [part for part in (*reshape.scale, *reshape.shift) if part not in self.parts]:
             raise InputError(f"There is no part called {unknown[0]!r}. The parts are {', '.join(self.parts)}.")
-        removed = [request.remove] if isinstance(request.remove, str) else request.remove or []
+        removed = _words(request.remove)
         if unknown := [thing for thing in removed if thing != "glasses"]:
             raise InputError(f"{unknown[0]!r} cannot be removed. Only glasses can.")
         for asked, painter, what in (
@@ -157,7 +158,15 @@ class FaceEditor:
                 )
         first, second = _style(request.reference, request.seed), _style(request.blend_reference, request.blend_seed)
         blend = (0.0 if second is None else 0.5) if request.blend is None else request.blend
-        return Look(first, second, blend, self._domain(request.domain)), reshape
+        return Look(first, second, blend, self._domain(request.domain), self._take(request), request.strength), reshape
+
+    def _take(self, request: EditRequest) -> frozenset[str]:
+        for word in (words := _words(request.take)):
+            if word not in TAKES:
+                raise InputError(f"{word!r} cannot be taken from a style. Choose from {', '.join(TAKES)}.")
+            if word not in self.takes:
+                raise InputError(f"This model cannot tell regions apart, so it takes {ALL} of a style, not the {word}.")
+        return frozenset(words or self.takes[:1])
 
     def _domain(self, name: str | None) -> int | None:
         if name is not None and name not in self.domains:
@@ -172,6 +181,10 @@ class FaceEditor:
         portrait = self.open(image, EditRequest(aligned=cropped and image.width == image.height), name)
         portrait.files = _files(reference)
         return portrait
+
+
+def _words(given: Sequence[str] | None) -> Sequence[str]:
+    return [given] if isinstance(given, str) else given or []
 
 
 def _style(reference: Portrait | None, seed: int | None) -> Style:

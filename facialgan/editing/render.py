@@ -36,4 +36,5 @@ def _style(engine: Engine, edit: Edit) -> Tensor:
         share * (engine.random_styles(style) if isinstance(style, int) else (style or edit.portrait).styles)
         for style, share in edit.look.shares
     ]
-    return torch.stack(tables).sum(0)[edit.domain]
+    style, portrait, strength = torch.stack(tables).sum(0)[edit.domain], edit.portrait, edit.look.strength
+    return style if strength == 1 else portrait.styles[portrait.domain].lerp(style, strength)

@@ -12,7 +12,8 @@ from facialgan.errors import InputError
 
 Picture = Any  # a path, bytes or a PIL image; a reference may also be a Portrait
 
-ALL = "all"  # of the faces
+ALL = "all"  # of the faces, or of a style
+TAKES = ("hair", "hair_colour", "makeup", "skin", "backdrop", ALL)
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,8 @@ class EditRequest:
     blend_reference: Picture = option_of(Path, "Blend in the style of this photo.")
     blend_seed: int | None = option_of(int, "Blend in a random style.")
     blend: float | None = option_of(float, "The share of the second style, or else of the photo's own.")
+    take: Sequence[str] | None = option_of(list, f"What comes from the style: {', '.join(TAKES)}. By default, hair.")
+    strength: float = option_of(float, "How far a restyle goes, from 0 to 1.", 1.0)
     domain: str | None = option_of(str, "The result's domain. By default, the photo's own.")
     mask: Picture = option_of(Path, "The new shape: a mask from `segment`, repainted.")
     scale: Mapping[str, float | Sequence[float]] | None = option_of(
