@@ -8,12 +8,14 @@ from evaluation.findings import findings
 from evaluation.judges.panel import Panel
 from evaluation.metrics.attributes import measure_attributes
 from evaluation.metrics.reshaping import measure_reshaping
+from evaluation.metrics.restyling import chosen_by_tone, measure_hair_colour, measure_restyling, worst_hair_colour
 from evaluation.metrics.segmentation import measure_segmentation
-from evaluation.metrics.style_transfer import StyleTransfer
+from evaluation.metrics.style_transfer import StyleTransfer, gaps_closed
 from evaluation.metrics.sweep import limits_of_control, sweep
 from evaluation.protocol import describe_protocol, metric_names
 from evaluation.report import Report
 from evaluation.scores import Scores, average
+from evaluation.survey import Survey
 from evaluation.translation import Advance, Translation
 from facialgan.config.evaluation import EvaluationConfig
 from facialgan.data.shards import FaceSet
@@ -23,8 +25,8 @@ WELL_SAMPLED = 2048  # images: below the number of Inception's features, a covar
 
 
 def measure(translations: Sequence[Translation], faces: FaceSet, panel: Panel, cache: Path, tracker: Tracker) -> Report:
-    def counting(name: str, count: int | None, passes: int = 1) -> Advance:
-        total, done = passes * sum(len(one.direction.sources[:count]) for one in translations), 0
+    def counting(name: str, count: int | None, passes: int = 1, total: int = 0) -> Advance:
+        total, done = total or passes * sum(len(one.direction.sources[:count]) for one in translations), 0
 
         def advance(more: int) -> None:
             nonlocal done
@@ -54,7 +56,22 @@ def measure(translations: Sequence[Translation], faces: FaceSet, panel: Panel, c
             scores.update(measure_segmentation(translation, panel.judges, advance))
         curves = sweep(translations, panel.judges, counting("limits", config.sweep_sources, len(parts)))
 
+    photos, tones = Scores(), []
+    if "restyling" not in panel.absent and translations:
+        survey = Survey(faces)
+        groups = chosen_by_tone(survey, config.edit_sources, config.seed)
+        advance = counting("photos", None, total=sum(map(len, groups.values())))
+        photos, by_tone = measure_restyling(translations[0].editor, survey, groups, panel, advance)
+        tones = [{"tone": tone, "faces": len(groups[tone])} | asdict(scores) for tone, scores in by_tone.items()]
+        if "hair" in dataset.scheme.present:
+            advance = counting("hair", config.edit_sources)
+            for scores, translation in zip(each, translations, strict=True):
+                scores.update(measure_hair_colour(translation, survey, advance))
+        photos.update(worst_hair_colour(each))
+
     overall = average(each)
+    overall.update(photos)
+    overall.update(gaps_closed(overall))
     overall.update(limits_of_control(curves))
     for group, names in metric_names(config, parts).items():
         if reason := panel.absent.get(group) or (not translations and "The data has no validation faces."):
@@ -69,6 +86,7 @@ def measure(translations: Sequence[Translation], faces: FaceSet, panel: Panel, c
             for one, scores in zip(translations, each, strict=True)
         ],
         sweep=curves,
+        tones=tones,
     )
 
 

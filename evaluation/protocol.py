@@ -7,14 +7,15 @@ from typing import Any
 from evaluation.judges.panel import FEATURES, Panel
 from evaluation.metrics.distances import distance_name
 from evaluation.metrics.reshaping import MEASURES
+from evaluation.metrics.restyling import HAIR_COLOUR, RESTYLE
 from evaluation.translation import GUIDES
 from facialgan.checksums import fingerprint
 from facialgan.config.evaluation import PAPER, EvaluationConfig
 from facialgan.data.manifest import Dataset
 from facialgan.data.shards import FaceSet
 
-VERSION = 3  # of the definitions: raise it with any change that moves a score
-TABLE_1 = ("sources", "outputs", "fid_outputs", "real_faces")
+VERSION = 4  # of the definitions: raise it with any change that moves a score
+TABLE_1 = ("sources", "outputs", "fid_outputs", "real_faces", "lpips_sources")
 PUBLISHED_SIZE = 256
 
 
@@ -49,15 +50,19 @@ def departures(dataset: Dataset, config: EvaluationConfig) -> list[str]:
 
 def metric_names(config: EvaluationConfig, parts: Sequence[str]) -> dict[str, list[str]]:
     """The main metrics of each field of `evaluation.metrics`. Each is either measured or listed with a reason."""
-    return {
+    names = {
         **{
             group: [f"{distance_name(group).format(kind)}_{guide}" for kind in ("fid", "kid") for guide in GUIDES]
             for group in FEATURES
         },
         "lpips": [f"lpips_{config.lpips_net}_{guide}" for guide in GUIDES],
         "domain": ["domain_accuracy"],
-        "smile": ["smile_accuracy"],
-        "identity": ["identity_accuracy", "identity_accuracy_smile"],
+        "smile": ["smile_accuracy", "kept_smile_accuracy"],
+        "identity": ["identity_accuracy", "identity_accuracy_smile", "reference_similarity"],
         "segmentation": [f"{name}_{part}" for name in ("pixel_accuracy", "edit_iou", "real_iou") for part in parts],
         "reshaping": [f"reshape_{name}_{part}" for name in MEASURES for part in parts],
+        "restyling": [*RESTYLE, *HAIR_COLOUR, "hair_colour_worst"],
     }
+    names["fid_dinov2"] += [f"gap_closed_dinov2_{guide}" for guide in GUIDES]
+    names["segmentation"] += ["outline_iou", "real_outline_iou"]
+    return names

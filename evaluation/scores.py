@@ -31,6 +31,15 @@ class Scores:
         else:
             self.skip([name], otherwise)
 
+    def put_share(self, name: str, gaps: Sequence[tuple[float, float]], otherwise: str) -> None:
+        """The share of a gap that is closed, from what each face has left of it and what it had at first."""
+        left, whole = torch.tensor(gaps, dtype=torch.float64).reshape(-1, 2).T
+        if whole.sum() > 0:
+            ratio = left.sum() / whole.sum()
+            self.put_mean(name, [1 - ratio - (left - ratio * whole) / whole.mean()])  # the delta method
+        else:
+            self.skip([name], otherwise)
+
     def skip(self, names: Iterable[str], reason: str) -> None:
         self.not_measured |= dict.fromkeys(names, reason)
 

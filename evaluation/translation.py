@@ -17,6 +17,7 @@ from facialgan.editing.analyse import Portrait
 from facialgan.editing.changes import MAX_SEED, Edit, Look
 from facialgan.editing.face_editor import FaceEditor
 from facialgan.errors import InputError
+from facialgan.labels import Scheme
 from facialgan.tensors import stacked
 from facialgan.warping.reshape import Reshape
 
@@ -69,6 +70,14 @@ def require_domains(bundle: Bundle, domains: Sequence[str]) -> None:
         )
 
 
+def opened(editor: FaceEditor, faces: Faces, scheme: Scheme) -> list[Portrait]:
+    """Only a model with no segmenter is given the data's masks, which number the parts of `scheme`."""
+    portraits = editor.open_crops(faces.image)
+    for portrait, labels in zip(portraits, faces.labels.numpy(), strict=True):
+        portrait.given_mask = None if editor.engine.segmenter else scheme.merge(labels)
+    return portraits
+
+
 class Sources(NamedTuple):
     places: Tensor
     faces: Faces
@@ -76,11 +85,11 @@ class Sources(NamedTuple):
 
 
 class Translation:
-    """A model at work in one direction, by the edit path that its users get."""
+    """A model at work in one direction, by the edit path that its users get, with `all` taken from the style."""
 
     def __init__(self, editor: FaceEditor, direction: Direction, config: EvaluationConfig) -> None:
         self.editor, self.direction, self.config = editor, direction, config
-        self.scheme, self._domain = direction.faces.scheme, editor.domains.index(direction.names[1])
+        self.scheme, self.domain = direction.faces.scheme, editor.domains.index(direction.names[1])
 
     def __call__(
         self, sources: Sources, looks: Sequence[Look], asked: Tensor | None = None, smile: float = 0
@@ -101,12 +110,8 @@ class Translation:
             yield self.sources(places)
 
     def sources(self, places: Tensor) -> Sources:
-        """Only a model with no segmenter is given the data's masks."""
         faces = self.direction.faces.take(self.direction.sources[places])
-        portraits = self.editor.open_crops(faces.image)
-        for portrait, labels in zip(portraits, faces.labels.numpy(), strict=True):
-            portrait.given_mask = None if self.editor.engine.segmenter else labels
-        return Sources(places, faces, portraits)
+        return Sources(places, faces, opened(self.editor, faces, self.scheme))
 
     def outputs(self, guide: str) -> int:
         """How many different styles a source gets."""
@@ -114,11 +119,12 @@ class Translation:
 
     def looks(self, guide: str, places: Tensor, output: int = 0) -> list[Look]:
         if guide == "reference":
-            return [Look(one, domain=self._domain) for one in self.editor.open_crops(self.references(places, output))]
+            references = opened(self.editor, self.references(places, output), self.scheme)
+            return [Look(one, domain=self.domain) for one in references]
         key = [self.config.seed, self.direction.source, self.direction.target, output]
         seeds = [int(np.random.default_rng([*key, place]).integers(MAX_SEED)) for place in places.tolist()]
-        return [Look(seed, domain=self._domain) for seed in seeds]
+        return [Look(seed, domain=self.domain) for seed in seeds]
 
-    def references(self, places: Tensor, output: int = 0) -> Tensor:
+    def references(self, places: Tensor, output: int = 0) -> Faces:
         chosen = self.direction.reference_places(places, output, self.outputs("reference"))
-        return self.direction.faces.take(self.direction.references[chosen]).image
+        return self.direction.faces.take(self.direction.references[chosen])

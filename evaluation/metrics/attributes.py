@@ -34,12 +34,17 @@ def measure_attributes(translation: Translation, panel: Panel, advance: Advance)
             hits["smile_accuracy"].append(classify(smiled).smile.argmax(1)[faces.smile == 0])
             hits["ignored_smile_accuracy"].append(fake.smile.argmax(1)[faces.smile == 0])
             hits["kept_smile_accuracy"].append(fake.smile.argmax(1)[faces.smile == 1])
+            hits["real_kept_smile_accuracy"].append(real.smile.argmax(1)[faces.smile == 1])
             hits["real_smile_accuracy"].append((real.smile.argmax(1) == faces.smile)[faces.smile != UNKNOWN])
         if recogniser:
             embed, undetected = recogniser(faces.image)
             hits["undetected_faces"].append(undetected)
             for name, pixels in (("source", faces.image), ("restyled", restyled), ("smiled", smiled)):
                 embeddings[name].append(embed(pixels))
+            references = translation.references(places).image
+            donors = recogniser(references)[0](references)
+            for name, own in (("reference_similarity", "restyled"), ("unchanged_reference_similarity", "source")):
+                hits[name].append((embeddings[own][-1] * donors).sum(1))
         advance(len(places))
 
     scores = Scores()

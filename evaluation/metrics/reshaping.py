@@ -1,6 +1,7 @@
 """Reshaping with no restyle: does a part move as asked, keep its detail, and leave the person who they were?"""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from evaluation.judges.recognition import Recogniser
 from evaluation.scores import Scores
-from evaluation.translation import Advance, Translation
+from evaluation.translation import Advance, Translation, opened
 from facialgan.editing.changes import Edit
 from facialgan.editing.locate import Pixels
 from facialgan.masks import Shape, resized
@@ -41,10 +42,8 @@ def measure_reshaping(translation: Translation, recogniser: Recogniser | None, a
     editor, values = translation.editor, defaultdict[str, list[Tensor]](list)
     for places, faces, _ in translation.batches(translation.config.sweep_sources):
         originals = [np.asarray(photo.resize((SIDE, SIDE), Image.Resampling.LANCZOS)) for photo in photos(faces.image)]
-        portraits = editor.open_crops(pixels := stacked(originals))
-        maps = [resized(labels, SIDE) for labels in faces.labels.numpy()]
-        for portrait, labels in zip(portraits, maps, strict=True):
-            portrait.given_mask = None if editor.engine.segmenter else labels
+        pixels, maps = stacked(originals), np.stack([resized(labels, SIDE) for labels in faces.labels.numpy()])
+        portraits = opened(editor, replace(faces, image=pixels, labels=torch.from_numpy(maps)), translation.scheme)
         embed = recogniser(pixels)[0] if recogniser else None
         for part in SCALES.keys() & translation.scheme.editable.keys():
             results = editor.apply([Edit(portrait, reshape=Reshape({part: SCALES[part]})) for portrait in portraits])

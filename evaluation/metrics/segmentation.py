@@ -8,6 +8,7 @@ from evaluation.edits import borrowed
 from evaluation.judges.trained import Judges
 from evaluation.scores import Scores
 from evaluation.translation import Advance, Translation
+from facialgan.labels import BACKGROUND
 
 
 def iou(a: Tensor, b: Tensor, part: int) -> Tensor:
@@ -24,6 +25,8 @@ def measure_segmentation(translation: Translation, judges: Judges, advance: Adva
         real, restyled = judges.segment(faces.image), judges.segment(translation(sources, looks))
         for prefix, seen in (("", restyled), ("real_", real)):
             values[f"{prefix}pixel_accuracy_all"].append((seen == faces.labels).double().mean((1, 2)))
+        for prefix, seen in (("", restyled), ("real_", real), ("stranger_", donors)):
+            values[f"{prefix}outline_iou"].append(iou(seen != BACKGROUND, faces.labels != BACKGROUND, True))
         for name, part in translation.scheme.editable.items():
             before = faces.labels == part
             for prefix, seen in (("", restyled), ("real_", real), ("stranger_", donors)):

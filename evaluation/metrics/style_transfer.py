@@ -1,5 +1,6 @@
 """Table 1: the realism and the diversity of translations."""
 
+import math
 from pathlib import Path
 
 import torch
@@ -12,6 +13,19 @@ from evaluation.scores import Scores
 from evaluation.translation import GUIDES, Advance, Direction, Translation, shuffled
 from facialgan.config.evaluation import EvaluationConfig
 from facialgan.data.shards import FaceSet
+
+
+def gaps_closed(scores: Scores) -> Scores:
+    """How far the outputs have come, by KID on DINOv2, on the way from their unchanged sources to real faces."""
+    closed, kid = Scores(), scores.metrics
+    start, end = (kid.get(f"{name}_kid_dinov2", math.nan) for name in ("unchanged", "real"))
+    for guide in GUIDES:
+        name, own = f"gap_closed_dinov2_{guide}", f"kid_dinov2_{guide}"
+        if own in kid and start > max(end, 0):
+            closed.put(name, (start - kid[own]) / (start - end), scores.errors[own] / (start - end))
+        else:
+            closed.skip([name], "The sources are no further from the target domain than real faces are.")
+    return closed
 
 
 class StyleTransfer:
@@ -28,15 +42,17 @@ class StyleTransfer:
         sets = {(group, guide): Accumulator() for group in features for guide in GUIDES}
         spreads: dict[str, list[Tensor]] = {guide: [] for guide in GUIDES}
         for sources in translation.batches(self._config.sources):
+            compared = len(sources.places[sources.places < (self._config.lpips_sources or math.inf)])
+            lpips = self._networks.lpips if compared else None
             for guide in GUIDES:
                 count = translation.outputs(guide)
-                count = count if self._networks.lpips else min(count, self._config.fid_outputs or count)
+                count = count if lpips else min(count, self._config.fid_outputs or count)
                 outputs = [translation(sources, translation.looks(guide, sources.places, n)) for n in range(count)]
                 for group, network in features.items():
                     for n, pixels in enumerate(outputs[: self._config.fid_outputs]):
                         sets[group, guide].add(network(pixels), independent=n == 0)
-                if self._networks.lpips and count > 1:
-                    spreads[guide].append(self._networks.lpips(torch.stack(outputs, 1)))
+                if lpips and count > 1:
+                    spreads[guide].append(lpips(torch.stack(outputs, 1)[:compared]))
             self._advance(len(sources.places))
 
         for (group, guide), outputs_seen in sets.items():
@@ -55,6 +71,7 @@ class StyleTransfer:
         members = min(config.outputs, len(direction.references))
         if self._networks.lpips and members > 1:
             groups = direction.references[: len(direction.references) // members * members]
+            groups = groups[: config.lpips_sources and members * config.lpips_sources]
             spreads = [
                 self._networks.lpips(direction.faces.take(indices).image.unflatten(0, (-1, members)))
                 for indices in groups.split(members * max(config.batch // members, 1))

@@ -19,6 +19,7 @@ class Report:
     notes: list[str] = field(default_factory=list)  # what limits these figures
     directions: list[dict[str, Any]] = field(default_factory=list)  # `source`, `target`, and the first three fields
     sweep: dict[str, dict[str, list[float]]] = field(default_factory=dict)
+    tones: list[dict[str, Any]] = field(default_factory=list)  # `tone`, `faces`, and the first three fields
     model: dict[str, Any] = field(default_factory=dict)
 
     def save(self, folder: Path) -> None:
@@ -27,4 +28,4 @@ class Report:
     @classmethod
     def load(cls, folder: str | Path) -> "Report":
         stored = json.loads(Path(folder, DATA).read_bytes())
-        return cls(**{item.name: stored[item.name] for item in fields(cls)})
+        return cls(**{item.name: stored[item.name] for item in fields(cls) if item.name in stored})

@@ -46,14 +46,14 @@ def _reference(translation: Translation, sources: Sources) -> list[Row]:
     """A row of references, then each source in each of their styles."""
     chosen = torch.arange(min(STYLES, len(translation.direction.references)))
     columns = [translation(sources, [look] * len(sources.places)) for look in translation.looks("reference", chosen)]
-    top: Row = [None, *photos(translation.references(chosen))]
+    top: Row = [None, *photos(translation.references(chosen).image)]
     return [top, *zip(*map(photos, [sources.faces.image, *columns]), strict=True)]
 
 
 def _edits(translation: Translation, sources: Sources) -> list[Row]:
     places, faces, _ = sources
     looks, donors = translation.looks("reference", places), translation.direction.donors(places)
-    columns = list(map(photos, (faces.image, translation.references(places), translation(sources, looks))))
+    columns = list(map(photos, (faces.image, translation.references(places).image, translation(sources, looks))))
     for part in translation.scheme.editable.values():
         asked = borrowed(faces.labels, part, donors, translation.scheme)
         columns += [_masked(sources, asked), photos(translation(sources, looks, asked))]

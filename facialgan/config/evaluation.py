@@ -19,6 +19,7 @@ class Metrics:
     identity: bool = True
     segmentation: bool = True
     reshaping: bool = True
+    restyling: bool = True  # the photo measures of the default restyle, and the hair's colour
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,12 @@ class JudgeConfig:
     classifier_size: int = 224
     segmenter: Schedule = field(default_factory=lambda: Schedule(epochs=20, learning_rate=5e-3))
     segmenter_width: int = 24
+    segmenter_size: int = 256  # larger faces are shrunk to it
     train_embedder: bool = False  # learn the data's own identities instead of loading ArcFace: for drawn faces
     embedder: Schedule = field(default_factory=lambda: Schedule(epochs=20, batch=64, learning_rate=5e-3))
 
     def __post_init__(self) -> None:
-        require_positive(self, "classifier_size", "segmenter_width")
+        require_positive(self, "classifier_size", "segmenter_width", "segmenter_size")
 
 
 @dataclass(frozen=True)
@@ -60,9 +62,10 @@ class EvaluationConfig:
     outputs: int = 10  # per source, direction and guide; LPIPS compares each pair of them
     fid_outputs: int | None = None  # how many of those enter FID and KID
     real_faces: int | None = None  # training faces per domain that FID and KID compare with
+    lpips_sources: int | None = None  # how many of `sources` enter LPIPS
     lpips_net: str = "alex"  # or vgg
     dinov2_size: int = 224
-    edit_sources: int | None = None  # Tables 2 and 3: validation faces per domain
+    edit_sources: int | None = None  # Tables 2 and 3: validation faces per domain; photo measures: per skin tone
     sweep_sources: int = 64  # per domain
     probe_sources: int = 64  # per domain, during training
     seed: int = 0
@@ -71,7 +74,7 @@ class EvaluationConfig:
 
     def __post_init__(self) -> None:
         require_positive(self, "sources", "outputs", "fid_outputs", "real_faces", "edit_sources")
-        require_positive(self, "sweep_sources", "probe_sources", "dinov2_size", "batch")
+        require_positive(self, "sweep_sources", "probe_sources", "lpips_sources", "dinov2_size", "batch")
         if min(self.seed, self.judges.seed) < 0:
             raise InputError("evaluation.seed and evaluation.judges.seed must not be negative.")
         if self.lpips_net not in ("alex", "vgg"):
@@ -100,17 +103,18 @@ SMALL = replace(
     FULL,
     judges=JudgeConfig(
         classifier=Schedule(epochs=6, batch=32, learning_rate=1e-3, minutes=1.5),
-        classifier_size=64,
-        segmenter=Schedule(epochs=10, batch=16, learning_rate=1e-2, minutes=2.5),
+        classifier_size=112,
+        segmenter=Schedule(epochs=10, batch=8, learning_rate=1e-2, minutes=2),
         segmenter_width=12,
+        segmenter_size=128,
     ),
-    sources=400,
-    outputs=3,
+    sources=120,
+    outputs=2,
     fid_outputs=1,
-    real_faces=500,
-    dinov2_size=112,
-    edit_sources=400,
-    sweep_sources=16,
+    real_faces=240,
+    lpips_sources=16,
+    edit_sources=48,
+    sweep_sources=4,
     probe_sources=48,
 )
 
@@ -126,6 +130,7 @@ DEMO = replace(
         embedder=Schedule(steps=200, batch=64, learning_rate=5e-3, minutes=0.15),
     ),
     sources=40,
+    outputs=3,
     real_faces=80,
     edit_sources=64,
     sweep_sources=8,

@@ -34,7 +34,7 @@ def alex_file(tmp_path_factory):
 @pytest.fixture(scope="session")
 def dataset(tmp_path_factory):
     folder = tmp_path_factory.mktemp("drawn")
-    write_drawn_faces(folder / "faces", 900, SIZE)
+    write_drawn_faces(folder / "faces", 900, SIZE, merged=False)
     return prepare(str(folder / "faces"), str(folder / "shards"), SIZE)
 
 

@@ -84,6 +84,7 @@ def found(report):
 
 
 MASK = {f"It ignores the mask of the {part}" for part in FIVE.features}
+FOLLOWED = ("restyle_hair_colour_followed", "restyle_hair_shape_followed", "hair_colour_worst")
 STYLE = {"It ignores the latent style", "It ignores the reference style"}
 
 
@@ -122,6 +123,12 @@ def test_returning_the_input_scores_exactly_the_baselines(score):
         assert report.metrics[f"control_max_scale_{part}"] == 1
         assert set(report.sweep[part]["followed"]) == {0}
     assert report.metrics["identity_accuracy"] > 0.95  # which is why no one figure is enough
+    assert report.metrics["outline_iou"] == report.metrics["real_outline_iou"] > 0.9
+    assert report.metrics["kept_smile_accuracy"] == report.metrics["real_kept_smile_accuracy"]
+    assert report.metrics["reference_similarity"] == report.metrics["unchanged_reference_similarity"]
+    kept = {"restyle_worst_identity": 1, "restyle_face_detail": 1, "restyle_worst_skin_shift": 0}
+    kept |= dict.fromkeys((*FOLLOWED, "restyle_backdrop_spoiled"), 0)
+    assert {name: report.metrics[name] for name in kept} == pytest.approx(kept, abs=0.01)
 
 
 def test_ignoring_the_mask_is_found_although_pixel_accuracy_is_high(score):
@@ -142,6 +149,13 @@ def test_returning_the_reference_is_found_although_its_outputs_are_real(score):
     report = score("returns the reference")
     assert found(report) == {"It loses the person", *MASK}
     assert report.metrics["domain_accuracy"] > 0.9
+    assert report.metrics["outline_iou"] + 3 * report.errors["outline_iou"] < report.metrics["real_outline_iou"]
+    for name in (*FOLLOWED, "reference_similarity"):
+        assert report.metrics[name] == pytest.approx(1, abs=0.01), name
+    assert report.metrics["restyle_backdrop_spoiled"] > 0.7
+    shifts = [tone["metrics"]["restyle_skin_shift"] for tone in report.tones]
+    assert len(shifts) == 3
+    assert report.metrics["restyle_worst_skin_shift"] == max(shifts) > 10
 
 
 @pytest.mark.parametrize("fault", ["returns its input", "ignores the style"])
@@ -178,7 +192,7 @@ def test_the_model_is_scored_on_its_own_segmenters_masks_as_its_users_are_served
         translation = Translation(FaceEditor(model), direction, config)
         sources = next(translation.batches(2))
         outputs.append(translation(sources, translation.looks("reference", sources.places)))
-    references = translation.references(sources.places)
+    references = translation.references(sources.places).image
     assert torch.equal(outputs[0], references)
     assert not torch.equal(outputs[1], references)
 

@@ -14,7 +14,9 @@ from torchvision import models, transforms
 from data_prep.drawn import draw_face
 from evaluation.judges.features import FeatureNetwork, load_dinov2, load_inception, load_inception_tf
 from evaluation.metrics.distances import compare, frechet_distance, kernel_distance
+from evaluation.metrics.style_transfer import gaps_closed
 from evaluation.metrics.summary import SAMPLE, Accumulator, remembered, summarise
+from evaluation.scores import Scores
 from facialgan.config.evaluation import PAPER, Weights
 from facialgan.device import Compute
 from facialgan.hub import fetch_model
@@ -150,3 +152,11 @@ def test_dinov2_features_are_those_of_transformers(faces):
         expected = stock(normalise(transforms.ToTensor()(face.resize((224, 224), Image.Resampling.BICUBIC)))[None])
     ours = load_dinov2(PAPER, FP32, "")(stacked([face]))
     assert torch.allclose(ours, expected.pooler_output, atol=1e-3)
+
+
+def test_the_gap_runs_from_the_unchanged_sources_to_real_faces():
+    kids = {"unchanged_kid_dinov2": 68.0, "real_kid_dinov2": 4.0, "kid_dinov2_latent": 52.0, "kid_dinov2_reference": 84}
+    closed = gaps_closed(Scores(kids, dict.fromkeys(kids, 8.0)))
+    assert closed.metrics == {"gap_closed_dinov2_latent": 0.25, "gap_closed_dinov2_reference": -0.25}
+    assert set(closed.errors.values()) == {0.125}
+    assert not gaps_closed(Scores(kids | {"unchanged_kid_dinov2": 3.0})).metrics
