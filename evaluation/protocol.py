@@ -27,9 +27,10 @@ def describe_protocol(faces: FaceSet, config: EvaluationConfig, panel: Panel) ->
         "data": dataset.fingerprint,
         "size": dataset.size,
         "parts": list(dataset.scheme.merged.editable),
+        "hair": "hair" in dataset.scheme.present,
         "split": faces.split,
         "faces": fingerprint(faces.rows.tolist()),
-        **{name: settings[name] for name in (*TABLE_1, "edit_sources", "sweep_sources", "seed")},
+        **{name: settings[name] for name in (*TABLE_1, "edit_sources", "sweep_sources", "lpips_net", "seed")},
         "precision": panel.compute.precision,
         "networks": panel.identities(),
     }

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from evaluation.judges.panel import Panel
 from evaluation.measurement import measure
-from evaluation.report import Report
+from evaluation.report import SAMPLES, Report
+from evaluation.report.card import model_card
 from evaluation.report.charts import draw_charts
 from evaluation.report.figures import draw_figures
-from evaluation.report.page import write_page
+from evaluation.report.samples import draw_samples
 from evaluation.translation import Translation, directions, require_domains
 from facialgan.bundle import Bundle, describe
 from facialgan.data.lineage import seen_by
@@ -28,7 +29,7 @@ def held_out(dataset: Dataset, *models: Path | None) -> FaceSet:
 def evaluate(
     bundle: Path, dataset: Dataset, panel: Panel, out: Path, cache: Path, tracker: Tracker, rival: Path | None = None
 ) -> Report:
-    """Score a bundle on faces that are new to it and its `rival`, and write the report into `out`.
+    """Score a bundle on faces that are new to it and its `rival`, and write the scores and figures into `out`.
 
     A pretrained network that cannot be loaded costs its metrics, which are listed with the reason, and no others.
     """
@@ -38,17 +39,12 @@ def evaluate(
     editor = FaceEditor(model, compute=panel.compute)
     translations = [Translation(editor, direction, config) for direction in directions(faces, config)]
     report = measure(translations, faces, panel, cache, tracker)
-    card = {
-        "sha256": describe(bundle)["sha256"],
-        "parameters": sum(weights.numel() for weights in model.parameters()),
-        "size": model.config.size,
-        "domains": list(model.domains),
-        "provenance": {key: value for key, value in model.provenance.items() if isinstance(value, str | int)},
-    }
-    report = replace(report, model=card)
-    out.mkdir(parents=True, exist_ok=True)
+    report = replace(report, model=model_card(bundle, model, editor, dataset, panel))
+    (out / SAMPLES).mkdir(parents=True, exist_ok=True)
     curves = json.loads((bundle / SUMMARY).read_bytes())["curves"] if (bundle / SUMMARY).exists() else {}
-    figures = draw_figures(translations) | draw_charts(report.sweep, curves)
-    write_page(report, figures, dataset, panel, out)
+    for name, figure in (draw_figures(translations) | draw_charts(report.sweep, curves)).items():
+        figure.save(out / f"{name}.png", compress_level=3)
+    for name, sheet in draw_samples(translations).items():
+        sheet.save(out / SAMPLES / f"{name}.png", compress_level=3)
     report.save(out)
     return report

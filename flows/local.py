@@ -15,6 +15,8 @@ from facialgan.errors import FacialGANError, InputError
 from flows.cli.output import notice
 from infra.processes import python_child
 from infra.services.servers import (
+    HOST,
+    PREFECT_PORT,
     Running,
     Server,
     mlflow_server,
@@ -101,6 +103,8 @@ def _use_prefect(settings: Settings, stack: ExitStack, for_people: bool) -> Serv
     if not url:
         server = stack.enter_context(prefect_server(settings, for_people=for_people))
         url = server.url
+        if not for_people:  # it has no UI, so links go to where `facialgan up` would show its runs
+            os.environ["PREFECT_UI_URL"] = f"http://{HOST}:{PREFECT_PORT}"
     os.environ.update(prefect_client_environment(settings, url), PREFECT_HOME=str(settings.home / "prefect"))
     return server
 

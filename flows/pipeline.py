@@ -1,29 +1,20 @@
 """The Prefect flow. Its parameters are flat, so that `-p` changes one without resetting the others."""
 
 import os
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from prefect import flow, runtime
+from prefect import flow
 from pydantic import Field
 
-from facialgan.config.loading import DEFAULT_PRESET
 from facialgan.progress import show_messages
+from flows.run_names import run_name
 from infra.disk import naming_a_full_disk
 from infra.settings import Settings
 
 RETURN_TO = "FACIALGAN_WORKING_DIRECTORY"  # set by `facialgan up`: where relative paths start from
 
 
-def _run_name() -> str:
-    """Such as "small on faces.zip". MLflow's run takes the same."""
-    given = runtime.flow_run.parameters
-    if not (data := (given.get("data") or "").strip()):
-        return "demo on drawn faces"
-    return f"{given.get('preset') or Path(given.get('config') or DEFAULT_PRESET).stem} on {Path(data).name}"
-
-
-@flow(name="facialgan", flow_run_name=_run_name, persist_result=False)
+@flow(name="facialgan", flow_run_name=run_name, persist_result=False)
 def pipeline(
     data: str | None = None,
     preset: Literal["demo", "small", "full", "paper"] | None = None,
@@ -46,7 +37,7 @@ def pipeline(
         overrides: Further changes, each like training.batch=16.
         from_model: A bundle directory or MLflow URI to fine-tune.
         retrain: End early if neither data nor config changed, and otherwise fine-tune the champion.
-        afresh: When retraining, start from random weights instead.
+        afresh: Neither fine-tune the champion when retraining, nor continue a finished run with a lower limit.
     """
     from flows.cleaning import using_home
     from flows.plan import make_plan
@@ -70,4 +61,4 @@ def pipeline(
             from_model=from_model,
             from_champion=retrain and not afresh,
         )
-        return run_tasks(plan, settings, retrain and not afresh)
+        return run_tasks(plan, settings, if_changed=retrain and not afresh, afresh=afresh)

@@ -69,11 +69,9 @@ def make_plan(
     if not settings.ray_address:
         check_gpus()
 
-    if from_champion and not from_model:
-        registry = open_registry(config.registered_as, settings)
-        champion = registry.holding("champion")
-        from_model = registry.uri(champion.number) if champion else None
     start = resolve_model(from_model, settings, with_checkpoint=True) if from_model else None
+    if from_champion and not start:
+        start = _champion_to_tune(config, settings)
     shape = start and ModelConfig(**describe(start)["model"])
     if shape:
         own = f"model.architecture={shape.architecture}"  # which brings its recipe
@@ -131,6 +129,20 @@ def make_plan(
         _announce_duration(config)
     check_judges(config.evaluation, arcface=settings.arcface, detector=settings.detector)
     return Plan(source, config, workers, start, configure, cpu)
+
+
+def _champion_to_tune(config: Config, settings: Settings) -> Path | None:
+    registry = open_registry(config.registered_as, settings)
+    if not (champion := registry.holding("champion")):
+        log.info("There is no champion yet, so this run trains afresh.")
+        return None
+    model = resolve_model(registry.uri(champion.number), settings, with_checkpoint=True)
+    if (its := ModelConfig(**describe(model)["model"]).architecture) != (ours := config.model.architecture):
+        message = "The champion, version %d, is of the %s recipe and this run is of the %s one, so it trains afresh."
+        log.warning(message, champion.number, its, ours)
+        return None
+    log.info("This run fine-tunes the champion, version %d.", champion.number)
+    return model
 
 
 def _announce_duration(config: Config) -> None:

@@ -8,10 +8,12 @@ import time
 import traceback
 from collections.abc import Iterator, Mapping
 from typing import Any
+from urllib.parse import urlsplit
 
 from PIL.Image import Image
 from prefect import get_run_logger, runtime
 from prefect.artifacts import create_image_artifact, create_progress_artifact, update_progress_artifact
+from prefect.logging.handlers import APILogHandler
 
 from facialgan.errors import FacialGANError
 from facialgan.progress import Relay, TerminalTracker
@@ -63,17 +65,29 @@ def messages_in_prefect() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if runtime.deployment.id:  # otherwise the command that called the flow says it
-            logger.error("Error: %s", error if isinstance(error, FacialGANError) else traceback.format_exc())
+        # Only a deployment's goes to the terminal too: otherwise the command that called the flow says it.
+        cause = error if isinstance(error, FacialGANError) else traceback.format_exc()
+        (logger if runtime.deployment.id else run_logger).error("Error: %s", cause)
+        APILogHandler().flush()  # Prefect's page stops asking for logs once the run has ended
         raise
     finally:
         logger.removeHandler(handler)
 
 
+def prefect_page() -> str:
+    """Without the credentials that its address may carry."""
+    page = urlsplit(str(runtime.flow_run.ui_url))
+    return page._replace(netloc=page.netloc.rpartition("@")[2]).geturl()
+
+
+def headline(result: Mapping[str, Any]) -> str:
+    return f"{result['name']} version {result['version']} is {'' if result['promoted'] else 'not '}the champion."
+
+
 def summary(result: Mapping[str, Any], url: str) -> str:
     """As Markdown."""
     lines = [
-        f"## {result['name']} version {result['version']}: {'champion' if result['promoted'] else 'not promoted'}",
+        f"## {headline(result)}",
         *(f"- {reason}" for reason in (*result["reasons"], *result["findings"])),
         f"\n{result['steps']:,} steps. [Curves, pictures and the report in MLflow]({url})\n",
         "| Metric | Value |\n|---|---|",

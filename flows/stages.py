@@ -14,12 +14,17 @@ from safetensors.torch import load_file
 from data_prep import prepare, source_stamp
 from data_prep.drawn import write_drawn_faces
 from evaluation.judges.arcface import DEFAULT_ARCFACE
+from evaluation.judges.trained import faces_learned
+from evaluation.report import DATA
+from evaluation.report.page import write_page
 from evaluation.stages import held_out
+from evaluation.verdict import Scored, Verdict
 from facialgan.bundle import DESCRIPTION, WEIGHTS, Bundle, describe
 from facialgan.checksums import fingerprint, sha256_of
 from facialgan.config import Config
 from facialgan.config.model import ModelConfig
 from facialgan.config.retouching import LEAST_SIZE
+from facialgan.config.training import TrainingConfig
 from facialgan.data.manifest import Dataset
 from facialgan.editing.detection import DEFAULT_DETECTOR
 from facialgan.errors import InputError
@@ -30,7 +35,9 @@ from facialgan.training.retouching import equip
 from facialgan.training.tracking import Tracker
 from flows import jobs
 from flows.cache import CHECKSUMS, cached, publishing
-from flows.models import LABELLER, resolve_model
+from flows.continuing import shorter_run, unlimited
+from flows.keeping import earlier_judges
+from flows.models import LABELLER, open_registry, resolve_model
 from flows.naming import chosen, output_checksum, pretrained_checksum, stage_name
 from infra.locks import locked
 from infra.ray.launcher import available_resources, launch
@@ -127,28 +134,50 @@ class Stages:
         name = stage_name(["flows.jobs.segmenter"], read, [dataset.fingerprint, _weights(start)])
         return cached("segmenters", name, self.settings, partial(self._run, "segmenter", dataset, self._input(start)))
 
-    def judges(self, dataset: Dataset) -> str:
+    def judges(self, dataset: Dataset, model: Path | None = None, inherit: bool = False) -> str:
+        """If it may `inherit`, small data gets those that are kept with `model`, or else with the champion."""
         own, precision = self.config.evaluation.judges, self.config.evaluation.precision
-        inputs = [dataset.fingerprint, pretrained_checksum(own.classifier_start)]
+        earlier = None
+        if inherit and dataset.splits["train"] < own.least_faces:
+            earlier = earlier_judges(open_registry(self.config.registered_as, self.settings), model, self.settings)
+            earlier = earlier if earlier and faces_learned(fetch(earlier)) > dataset.splits["train"] else None
+        inputs = [dataset.fingerprint, pretrained_checksum(own.classifier_start), earlier and output_checksum(earlier)]
         name = stage_name(["flows.jobs.judges"], [own, precision], inputs)
-        return cached("judges", name, self.settings, partial(self._run, "judges", dataset, {}))
+        make = partial(self._run, "judges", dataset, {"earlier": earlier} if earlier else {})
+        return cached("judges", name, self.settings, make)
 
-    def gan(self, dataset: Dataset, segmenter: str, judges: str, workers: int, start: Path | None = None) -> Path:
-        """The model's folder. The number of workers has no part in its name."""
-        inputs = [dataset.fingerprint, *map(output_checksum, (segmenter, judges)), _weights(start), _state(start)]
-        inputs += [*map(pretrained_checksum, self.config.training.pretrained().values()), *self._recognisers()]
-        name = stage_name(["flows.jobs.gan", _recipe(self.config.model)], _gan_settings(self.config), inputs)
+    def gan(
+        self,
+        dataset: Dataset,
+        segmenter: str,
+        judges: str,
+        workers: int,
+        start: Path | None = None,
+        afresh: bool = False,
+    ) -> Path:
+        """The model's folder. The number of workers has no part in its name.
+
+        Runs that differ only in their length are of one line, and unless `afresh` a longer one continues a shorter.
+        """
+        config, code = self.config, ["flows.jobs.gan", _recipe(self.config.model)]
+        inputs = [dataset.fingerprint, _weights(start), _state(start)]
+        inputs += map(pretrained_checksum, config.training.pretrained().values())
+        line = stage_name(code, [config.seed, config.model, unlimited(_training(config))], inputs)
+        inputs += [*map(output_checksum, (segmenter, judges)), *self._recognisers()]
+        name = f"{line}-{stage_name(code, _gan_settings(config), inputs)}"
         checkpoints = f"{self.settings.storage}/checkpoints/{name}"
 
         def make(location: str) -> None:
             inputs = {"segmenter": segmenter, "judges": judges, "checkpoints": checkpoints, **self._input(start)}
+            if not afresh and (shorter := shorter_run(f"{self.settings.storage}/models", line, config.training)):
+                inputs["shorter"] = shorter
             self._run("gan", dataset, inputs, location, workers)
             CheckpointFolder(checkpoints, keep=0).clear()  # the last state is now beside the model
 
         return fetch(cached("models", name, self.settings, make))
 
     def evaluate(self, model: Path, dataset: Dataset, judges: str, rival: Path | None = None) -> Path:
-        """The folder of the report, on faces that neither model has seen."""
+        """The folder of the scores and figures, on faces that neither model has seen."""
         inputs = [dataset.fingerprint, _weights(model), output_checksum(judges), *self._recognisers()]
         inputs += [*map(pretrained_checksum, self.config.evaluation.pretrained())]
         inputs.append(fingerprint(held_out(dataset, model, rival).rows.tolist()))
@@ -156,6 +185,31 @@ class Stages:
         models = self._input(model, "model") | self._input(rival, "rival")
         make = partial(self._run, "evaluate", dataset, {"judges": judges, **models})
         return fetch(cached("reports", stage_name(code, [self.config.evaluation], inputs), self.settings, make))
+
+    def side_by_side(self, model: Path, rival: Path, dataset: Dataset, judges: str) -> Scored:
+        return Scored(self.evaluate(model, dataset, judges, rival), self.evaluate(rival, dataset, judges, model))
+
+    def report(self, verdict: Verdict) -> Path:
+        """A folder of the page, with the model's scores and figures."""
+        rules, sets = self.config.promotion, [verdict.scored, *verdict.regressions.values()]
+
+        def make(location: str) -> None:
+            with publishing(location) as folder:
+                for file in (verdict.scored.own / DATA, *verdict.scored.own.glob("*.png")):
+                    shutil.copy(file, folder)
+                write_page(verdict, rules, folder)
+
+        said = [
+            asdict(verdict.decision),
+            verdict.name,
+            verdict.rival,
+            verdict.given,
+            verdict.binding,
+            *verdict.regressions,
+        ]
+        inputs = [output_checksum(str(folder)) for scored in sets for folder in scored.folders]
+        name = stage_name(["evaluation.report.page"], [rules], [*said, *inputs])
+        return fetch(cached("reports", name, self.settings, make))
 
     def _sharded(self, source: str, name: str, model: Path | Callable[[], Path]) -> Dataset:
         out, size, detector = f"{self.settings.storage}/shards/{name}", self.config.model.size, self.settings.detector
@@ -212,9 +266,13 @@ def recipe_fingerprint(config: Config) -> str:
 
 def _gan_settings(config: Config) -> list[Any]:
     """The probe's count too, since it chooses the snapshot."""
-    training = replace(config.training, accumulate=1, checkpoint_minutes=1, keep_checkpoints=1, compile=None)
     probe = config.evaluation
-    return [config.seed, config.model, training, probe.probe_sources, probe.seed, probe.precision]
+    return [config.seed, config.model, _training(config), probe.probe_sources, probe.seed, probe.precision]
+
+
+def _training(config: Config) -> TrainingConfig:
+    """Without what cannot change the result."""
+    return replace(config.training, accumulate=1, checkpoint_minutes=1, keep_checkpoints=1, compile=None)
 
 
 def _recipe(model: ModelConfig) -> str:

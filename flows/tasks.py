@@ -11,14 +11,16 @@ from prefect import runtime, task
 from prefect.artifacts import create_link_artifact, create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 
-from evaluation.report import Report
+from evaluation.report import PAGE, Report
+from evaluation.verdict import Verdict
 from facialgan.data.manifest import Dataset
 from facialgan.storage import fetch
 from facialgan.training import SUMMARY
 from flows import promotion
 from flows.abandoned import close_abandoned
 from flows.plan import Plan
-from flows.reporting import RunTracker, summary
+from flows.reporting import RunTracker, headline, prefect_page, summary
+from flows.run_names import data_name
 from flows.stages import Stages
 from infra.mlflow.run import MlflowRun, connect, start_run
 from infra.provenance import code_version
@@ -49,12 +51,14 @@ class Tasks:
         self.run.params(asdict(config))
         self.run.document(asdict(config), "config.yaml")
         self.run.params({"dataset": {key: getattr(dataset, key) for key in ("fingerprint", "domains", "splits")}})
+        self.run.dataset(data_name(self.plan.source), dataset)
         self.run.folder(folder := fetch(dataset.location) / "audit", "audit")
         audit = json.loads((folder / "audit.json").read_bytes())
+        self.audit = {"notes": audit["notes"], "skipped": len(audit["skipped"]), "file": str(folder / "audit.json")}
         for note in audit["notes"]:
             log.info(note)
         if audit["skipped"]:
-            log.warning("%d files were skipped. %s says why.", len(audit["skipped"]), folder / "audit.json")
+            log.warning("%d files were skipped. %s says why.", self.audit["skipped"], self.audit["file"])
         return dataset
 
     @stage
@@ -63,11 +67,11 @@ class Tasks:
 
     @stage
     def train_judges(self, dataset: Dataset) -> str:
-        return self.stages.judges(dataset)
+        return self.stages.judges(dataset, self.plan.start, inherit=True)
 
     @stage
-    def train_gan(self, dataset: Dataset, segmenter: str, judges: str) -> Path:
-        model = self.stages.gan(dataset, segmenter, judges, self.plan.workers, self.plan.start)
+    def train_gan(self, dataset: Dataset, segmenter: str, judges: str, afresh: bool) -> Path:
+        model = self.stages.gan(dataset, segmenter, judges, self.plan.workers, self.plan.start, afresh)
         self.training = json.loads((model / SUMMARY).read_text())
         if "gan" not in self.tracker.seen:  # it was reused
             self.training["resumed_from"] = self.training["steps"]
@@ -88,25 +92,29 @@ class Tasks:
     def evaluate(self, model: Path, dataset: Dataset, judges: str) -> Path:
         folder = self.stages.evaluate(model, dataset, judges)
         self.run.metrics(Report.load(folder).metrics, self.training["steps"])
-        self.run.folder(folder, "report")
         return folder
 
     @stage
-    def register(self, model: Path, report: Path, dataset: Dataset, judges: str) -> promotion.Registration:
+    def register(self, model: Path, report: Path, dataset: Dataset, judges: str) -> tuple[int, Verdict]:
         self.run.flush()  # so that a server that is restarting is back
         self.tracker.prefect.flush(60)
-        return promotion.register(
-            model, Report.load(report), dataset, judges, self.stages, self.run.id, self.source_name
-        )
+        entry = promotion.Entry(model, report, dataset, judges, data_name(self.plan.source), self.source_name)
+        return promotion.register(entry, self.stages, self.run.id)
+
+    @stage
+    def write_report(self, verdict: Verdict) -> Path:
+        self.run.folder(folder := self.stages.report(verdict), "report")
+        return folder
 
 
-def run_tasks(plan: Plan, settings: Settings, if_changed: bool) -> dict[str, Any]:
+def run_tasks(plan: Plan, settings: Settings, *, if_changed: bool, afresh: bool) -> dict[str, Any]:
     client, config = connect(settings), plan.config
     close_abandoned(settings)
     tags = {"prefect_flow_run": str(runtime.flow_run.id), "preset": config.preset, "code_version": code_version()}
     with start_run(client, settings, str(runtime.flow_run.name), tags) as run:
         create_link_artifact(run.url, "This run in MLflow", key="facialgan-mlflow")
         log.info("This run in MLflow: %s", run.url)
+        run.describe(f"[This run in Prefect]({prefect_page()})")
         run.params({"workers": plan.workers, "code_version": code_version()})
 
         tasks = Tasks(plan, settings, run)
@@ -117,25 +125,30 @@ def run_tasks(plan: Plan, settings: Settings, if_changed: bool) -> dict[str, Any
             return {"run_id": run.id, "version": version}
         segmenter, judges = tasks.pretrain_segmenter(dataset), tasks.train_judges(dataset)
         retouching = tasks.train_retouching() if config.retouching.size else None
-        model = tasks.train_gan(dataset, segmenter, judges)
+        model = tasks.train_gan(dataset, segmenter, judges, afresh)
         model = tasks.equip(model, retouching) if retouching else model
-        folder = tasks.evaluate(model, dataset, judges)
-        registration = tasks.register(model, folder, dataset, judges)
+        version, verdict = tasks.register(model, tasks.evaluate(model, dataset, judges), dataset, judges)
+        folder = tasks.write_report(verdict)
 
         report = Report.load(folder)
         result = {
             "run_id": run.id,
             "name": config.registered_as,
-            **asdict(registration),
+            "version": version,
+            "promoted": verdict.decision.promote,
+            "reasons": verdict.decision.reasons,
             "model": str(model),
             "steps": tasks.training["steps"],
             "resumed_from": tasks.training["resumed_from"],
             "metrics": report.metrics,
             "not_measured": report.not_measured,
             "findings": [*report.findings, *report.notes],
+            "audit": tasks.audit,
             "cuts": tasks.cuts,
-            "report": str(folder / "report.html"),
+            "report": str(folder / PAGE),
             "pictures": str(folder),
         }
+        run.describe(said := "\n".join([headline(result), *(f"- {reason}" for reason in verdict.decision.reasons)]))
+        log.info("%s\nThe report is in MLflow: %s", said, run.url)
         create_markdown_artifact(summary(result, run.url), key="facialgan-summary")
     return result

@@ -67,7 +67,7 @@ class Panel(Pretrained):
     def __init__(
         self, dataset: Dataset, judges: Path, config: EvaluationConfig, arcface: str | None, detector: str | None
     ) -> None:
-        self.judges = Judges(judges, dataset, Compute.choose(config.precision))
+        self.judges = Judges(judges, dataset.domains, Compute.choose(config.precision))
         super().__init__(config, arcface, detector)
         self.absent = dict(self.failures)
         if len(dataset.domains) < 2:

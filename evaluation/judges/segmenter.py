@@ -7,6 +7,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from numpy.typing import NDArray
+from torch import nn
 
 from facialgan.config.evaluation import JudgeConfig
 from facialgan.data.manifest import Dataset
@@ -50,5 +51,5 @@ def train_judge_segmenter(dataset: Dataset, config: JudgeConfig, compute: Comput
         compute=compute,
         tracker=tracker,
     )
-    segmenter.size = size
+    segmenter.size, segmenter.to_domain = size, nn.Linear(segmenter.to_domain.in_features, 1)  # the classifier's job
     return segmenter

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 FORMAT_VERSION = 1
-DATA, PAGE = "report.json", "report.html"
+DATA, PAGE, SAMPLES = "report.json", "report.html", "samples"
 
 
 @dataclass(frozen=True)

@@ -2,72 +2,49 @@
 
 import base64
 import io
-from collections.abc import Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
-from evaluation.judges.arcface import DEFAULT_ARCFACE
-from evaluation.judges.panel import Panel
-from evaluation.protocol import departures
-from evaluation.report import PAGE, Report, published
-from facialgan.config.evaluation import JudgeConfig, Weights
-from facialgan.data.manifest import Dataset
-from facialgan.editing.detection import DEFAULT_DETECTOR
-
-IMAGENET = "Trained on ImageNet, whose images are for non-commercial research."
-TERMS = {
-    Weights().inception: f"BSD-3-Clause (torchvision). {IMAGENET}",
-    Weights().vgg: f"BSD-3-Clause (torchvision); LPIPS's own layers BSD-2-Clause. {IMAGENET}",
-    "timm/resnet18.tv_in1k:model.safetensors": f"BSD-3-Clause (torchvision). {IMAGENET}",
-    Weights().dinov2: "Apache-2.0.",
-    JudgeConfig().classifier_start: f"Apache-2.0 (timm). {IMAGENET}",
-    DEFAULT_ARCFACE: "Apache-2.0.",
-    DEFAULT_DETECTOR: "MIT.",
-    "pytorch-fid's download": f"Apache-2.0. {IMAGENET}",
-    "torchvision's download": f"BSD-3-Clause; LPIPS's own layers BSD-2-Clause. {IMAGENET}",
-}
-UNKNOWN_TERMS = "Not known: it is not a default. InsightFace's weights, for one, are for non-commercial research only."
+from evaluation.floors import floors, realism
+from evaluation.report import PAGE, SAMPLES, published, terms
+from evaluation.verdict import Scored, Verdict
+from facialgan.config.promotion import PromotionConfig
 
 
-def write_page(report: Report, figures: Mapping[str, Image.Image], dataset: Dataset, panel: Panel, out: Path) -> None:
-    """Each figure is also written as a PNG. The page holds JPEGs, which are a tenth of the size."""
-    config, embedded = panel.config, {}
-    for name, figure in figures.items():
-        figure.save(out / f"{name}.png", compress_level=3)
-        figure.save(jpeg := io.BytesIO(), "JPEG", quality=92, subsampling=0)
-        embedded[name] = f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
+def write_page(verdict: Verdict, rules: PromotionConfig, out: Path) -> None:
+    report = verdict.scored.reports[0]
+    sections = terms.sections(report.protocol["parts"], report.protocol["lpips_net"])
     templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     page = templates.get_template("page.html").render(
-        report=report,
-        figures=embedded,
-        dataset=dataset,
-        lpips_net=config.lpips_net,
-        parts=report.protocol["parts"],
+        verdict=verdict,
+        reports=verdict.scored.reports,
+        floors=floors(report, rules),
+        realism=realism,
+        sections=sections,
+        terms={name: term for section in sections.values() for name, term in section.items()},
+        figures={file.stem: _embedded(Image.open(file)) for file in verdict.scored.own.glob("*.png")},
+        samples=lambda scored, name: list(_samples(scored, name)),
         published=published,
-        departures=departures(dataset, config),
-        sources=[(role, name, TERMS.get(name, UNKNOWN_TERMS)) for role, name in _sources(report, panel).items()],
+        borrowing=terms.BORROWING,
     )
     (out / PAGE).write_text(page, encoding="utf-8")
 
 
-def _sources(report: Report, panel: Panel) -> dict[str, str]:
-    """Where each pretrained network in use came from. Of a local file, only its name is told."""
-    config, weights, five_point = panel.config, panel.config.weights, panel.five_point
-    provenance = report.model["provenance"]
-    names = {
-        **{
-            f"In the training {key.replace('_', ', ')}": name
-            for key, name in provenance.items()
-            if key.startswith("loss_")
-        },
-        "Inception v3": "fid" in panel.features and weights.inception,
-        "TensorFlow Inception": "fid_tf" in panel.features and (weights.inception_tf or "pytorch-fid's download"),
-        "DINOv2": "fid_dinov2" in panel.features and weights.dinov2,
-        "LPIPS": panel.lpips and (getattr(weights, config.lpips_net) or "torchvision's download"),
-        "ResNet-18, before fine-tuning": config.judges.classifier_start,
-        "ArcFace": five_point and five_point.arcface.name,
-        "Face detector": five_point and five_point.detector_name,
-    }
-    return {role: Path(name).name if Path(name).is_file() else name for role, name in names.items() if name}
+def _samples(scored: Scored, name: str) -> Iterator[list[str]]:
+    """Rows of pictures: the inputs, and then each model's result."""
+    size = scored.reports[0].protocol["size"]
+    if not (sheets := [Image.open(file) for one in scored.folders for file in one.glob(f"{SAMPLES}/{name}.png")]):
+        return
+    columns = [(sheets[0], left) for left in range(0, sheets[0].width - size, size)]
+    columns += [(sheet, sheet.width - size) for sheet in sheets]
+    for top in range(0, sheets[0].height, size):
+        yield [_embedded(sheet.crop((left, top, left + size, top + size))) for sheet, left in columns]
+
+
+def _embedded(picture: Image.Image) -> str:
+    """As a JPEG, which is a tenth of the size."""
+    picture.save(jpeg := io.BytesIO(), "JPEG", quality=92, subsampling=0)
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"

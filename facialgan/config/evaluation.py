@@ -38,6 +38,7 @@ class JudgeConfig:
     """The networks that the pipeline trains in order to measure with them. The generator never meets them."""
 
     seed: int = 7919
+    least_faces: int = 1000  # with fewer to train on, the champion's judges serve; or new ones take as many steps
     classifier: Schedule = field(default_factory=lambda: Schedule(epochs=5, batch=64, learning_rate=5e-4))
     classifier_start: str | None = "timm/resnet18.a1_in1k:model.safetensors"  # None: from scratch
     classifier_size: int = 224
@@ -48,7 +49,7 @@ class JudgeConfig:
     embedder: Schedule = field(default_factory=lambda: Schedule(epochs=20, batch=64, learning_rate=5e-3))
 
     def __post_init__(self) -> None:
-        require_positive(self, "classifier_size", "segmenter_width", "segmenter_size")
+        require_positive(self, "least_faces", "classifier_size", "segmenter_width", "segmenter_size")
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,12 @@ class EvaluationConfig:
             )
         if self.dinov2_size % 14:
             raise InputError(f"evaluation.dinov2_size is {self.dinov2_size}; it must be a multiple of 14.")
+
+    def for_regression(self) -> "EvaluationConfig":
+        """Only what the gate compares between two models."""
+        fid = self.metrics.fid and not self.metrics.fid_dinov2
+        metrics = replace(self.metrics, fid=fid, fid_tf=False, lpips=False, smile=False, reshaping=False)
+        return replace(self, metrics=metrics, fid_outputs=1, sweep_sources=1)
 
     def pretrained(self) -> list[str | None]:
         """The weights that the chosen metrics need."""

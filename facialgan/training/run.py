@@ -46,6 +46,10 @@ class History:
     best_rank: tuple[float, float] | None = None  # (collapsed, score)
 
 
+def share_done(step: int, seconds: float, steps: int | None, minutes: float | None) -> float:
+    return max(step / (steps or math.inf), seconds / (60 * (minutes or math.inf)))
+
+
 class GanRun(Tracker):
     """Resumes from the newest sound checkpoint at `checkpoints`, whatever number of ranks wrote it.
 
@@ -61,7 +65,9 @@ class GanRun(Tracker):
         compute: Compute,
         tracker: Tracker,
         start_from: Path | None = None,
+        shorter: Path | None = None,
     ) -> None:
+        """`shorter` is the folder of a finished run that differs only by a lower limit. This one goes on from it."""
         self.config, self.dataset, self.tracker = config, dataset, tracker
         compute.prepare_for_training()
         self.state = gan.GanState(config, dataset.domains, segmenter, compute)
@@ -77,6 +83,8 @@ class GanRun(Tracker):
             restore(self.state, found.tensors)
             self.position, self.history = Position(**found.facts["position"]), History(**found.facts["history"])
             self.best = under("best.", found.tensors)
+        elif shorter:
+            self._continue(shorter)
         elif start_from:
             warm_start(self.state, start_from)
         self.resumed_from = self.position.step
@@ -167,6 +175,15 @@ class GanRun(Tracker):
 
     def progress(self, name: str, done: int, total: int) -> None:
         self.tracker.progress(name, done, total)
+
+    def _continue(self, finished: Path) -> None:
+        """Its best snapshot is left behind, since other judges may have ranked it."""
+        last, limits = Checkpoint.load(finished / CHECKPOINT), self.config.training
+        restore(self.state, last.tensors)
+        step, seconds = (last.facts["position"][key] for key in ("step", "seconds"))
+        self.position = Position(step, seconds, share_done(step, seconds, limits.step_limit, limits.minutes))
+        curves = json.loads((finished / SUMMARY).read_bytes())["curves"]
+        self.history = History(curves, int(self.position.progress * limits.previews))
 
     def _look(self, probe: Probe | None) -> None:
         """Draw the sample grid and score the average. Without a probe, the latest snapshot counts as the best."""

@@ -26,6 +26,7 @@ COMMANDS = [
     models.clean,
     data.shard,
     evaluate.evaluate,
+    evaluate.compare,
     edit.segment,
     edit.edit,
     edit.editor,

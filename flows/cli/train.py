@@ -21,7 +21,9 @@ SetOption = Annotated[
 ]
 WorkersOption = Annotated[int | None, typer.Option(min=0, help="Default: one per GPU, or one. 0 trains without Ray.")]
 MinutesOption = Annotated[float | None, typer.Option(help="A wall-clock budget for GAN training.")]
-HEADLINE = re.compile(r"(fid|kid|lpips)\w*_(latent|reference)|(domain|smile|identity)_accuracy|edit_iou_\w+")
+HEADLINE = re.compile(
+    r"(fid|kid|lpips|gap)\w*_(latent|reference)|(domain|smile|identity)_accuracy|(edit_iou|restyle)_\w+"
+)
 DATA_HELP = "A folder, a zip or a shard directory."
 
 
@@ -38,10 +40,12 @@ def run(
     workers: WorkersOption = None,
     minutes: MinutesOption = None,
     from_model: Annotated[str | None, typer.Option("--from", help="A model to fine-tune.")] = None,
+    afresh: Annotated[bool, typer.Option("--afresh", help="Do not continue a finished, shorter run.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Shard, train, evaluate and register. Run it again to resume."""
-    _run(as_json, _parameters(data, preset, config, overrides, workers, minutes) | {"from_model": from_model})
+    """Shard, train, evaluate and register. Run it again to resume, or with a higher limit to go on."""
+    start = {"from_model": from_model, "afresh": afresh}
+    _run(as_json, _parameters(data, preset, config, overrides, workers, minutes) | start)
 
 
 def up(
@@ -120,15 +124,19 @@ def _run(as_json: bool, parameters: dict[str, Any]) -> None:
     from flows.local import run_flow
 
     result = run_flow(Settings.from_environment(), **parameters)
+    from flows.reporting import headline  # it imports Prefect, which `run_flow` must first point at its server
+
     shown = {name: value for name, value in result["metrics"].items() if HEADLINE.fullmatch(name)}
-    reasons = dict.fromkeys(result["not_measured"].values())
+    reasons, audit = dict.fromkeys(result["not_measured"].values()), result["audit"]
     lines = [
-        *(f"{name:22}{value:.4g}" for name, value in shown.items()),
+        *audit["notes"],
+        f"Files skipped: {audit['skipped']}. The audit is {audit['file']}\n",
+        *(f"{name:30}{value:.4g}" for name, value in shown.items()),
         *(
             f"Not measured: {', '.join(k for k, r in result['not_measured'].items() if r == why)}. {why}"
             for why in reasons
         ),
-        f"\n{result['name']} version {result['version']} is {'' if result['promoted'] else 'not '}the champion.",
+        f"\n{headline(result)}",
         *(f"  {reason}" for reason in (*result["reasons"], *result["findings"])),
         f"\nReport:   {result['report']}\nPictures: {result['pictures']}\nModel:    {result['model']}",
         "Try it with `facialgan editor`. For curves and sample grids in MLflow: `facialgan up`.",

@@ -33,6 +33,9 @@ class Job:
     def folder(self, role: str) -> Path:
         return fetch(self.inputs[role])
 
+    def optional(self, role: str) -> Path | None:
+        return self.folder(role) if role in self.inputs else None
+
 
 def run(values: Mapping[str, Any], device: torch.device | None, tracker: Tracker) -> None:
     """`values` is a Job as a dict."""

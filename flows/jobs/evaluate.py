@@ -1,4 +1,4 @@
-"""Score a model, and write its report."""
+"""Score a model, and draw its figures."""
 
 from evaluation.judges.panel import Panel
 from evaluation.stages import evaluate
@@ -12,6 +12,6 @@ from infra.settings import Settings
 
 def work(job: Job, dataset: Dataset, compute: Compute, tracker: Tracker) -> None:
     panel = Panel(dataset, job.folder("judges"), job.config.evaluation, job.arcface, job.detector)
-    rival = job.folder("rival") if "rival" in job.inputs else None
+    rival = job.optional("rival")
     with publishing(job.out) as out:
         evaluate(job.folder("model"), dataset, panel, out, Settings.from_environment().cache, tracker, rival)

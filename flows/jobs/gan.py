@@ -20,9 +20,9 @@ from infra.settings import Settings
 def work(job: Job, dataset: Dataset, compute: Compute, tracker: Tracker) -> None:
     segmenter = Segmenter(dataset.size, job.config.model.segmenter_width, len(dataset.domains), dataset.scheme.merged)
     load_model(segmenter, job.folder("segmenter") / SEGMENTER)
-    start = job.folder("start") if "start" in job.inputs else None
+    start, shorter = job.optional("start"), job.optional("shorter")
     os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(Settings.from_environment().cache / "compiled")
-    gan = GanRun(job.config, dataset, segmenter, job.inputs["checkpoints"], compute, tracker, start)
+    gan = GanRun(job.config, dataset, segmenter, job.inputs["checkpoints"], compute, tracker, start, shorter)
     if not gan.leader:
         gan.train()
         return

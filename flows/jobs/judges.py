@@ -10,4 +10,4 @@ from flows.jobs import Job
 
 def work(job: Job, dataset: Dataset, compute: Compute, tracker: Tracker) -> None:
     with publishing(job.out) as out:
-        train_judges(dataset, job.config.evaluation, out, tracker)
+        train_judges(dataset, job.config.evaluation, out, tracker, job.optional("earlier"))

@@ -1,5 +1,6 @@
 """One MLflow run per pipeline run."""
 
+import json
 import logging
 import os
 import time
@@ -12,10 +13,11 @@ from urllib.parse import urlsplit
 
 import mlflow
 from filelock import FileLock
-from mlflow import MlflowClient, MlflowException
+from mlflow import MlflowClient, MlflowException, entities
 from mlflow.entities import Metric, Param
 from PIL.Image import Image
 
+from facialgan.data.manifest import Dataset
 from facialgan.errors import FacialGANError
 from facialgan.training.tracking import Tracker
 from infra.mlflow.relocation import relocate
@@ -27,7 +29,7 @@ from infra.settings import Settings
 EXPERIMENT = "facialgan"
 KIND = {"mlflow.experimentKind": "custom_model_development"}  # or the UI opens on its views for language models
 FLUSH_SECONDS = 600
-NOTE_LENGTH = 5000  # within MLflow's limit for a tag
+NOTE_LENGTH = 3000  # so that two paragraphs and a link are within MLflow's limit for a tag
 
 
 def connect(settings: Settings) -> MlflowClient:
@@ -75,6 +77,7 @@ class MlflowRun(Tracker):
     def __init__(self, client: MlflowClient, run_id: str, url: str) -> None:
         self.client, self.id, self.url = client, run_id, url
         self._outbox = Outbox("MLflow", worth_retrying=_is_an_outage)
+        self._description = ""
 
     def metrics(self, values: Mapping[str, float], step: int) -> None:
         self.curves({name: [(step, value)] for name, value in values.items()})
@@ -96,6 +99,19 @@ class MlflowRun(Tracker):
     def document(self, values: dict[str, Any], name: str) -> None:
         self._outbox.put(partial(self.client.log_dict, self.id, values, name))
 
+    def dataset(self, name: str, dataset: Dataset) -> None:
+        """The name is for people; the digest is the fingerprint of the faces."""
+        source, profile = json.dumps({"uri": dataset.location}), json.dumps({"size": dataset.size, **dataset.counts})
+        kind = urlsplit(dataset.location).scheme or "local"
+        entity = entities.Dataset(name, dataset.fingerprint, kind, source, profile=profile)
+        used = entities.DatasetInput(entity, [entities.InputTag("mlflow.data.context", "training")])
+        self._outbox.put(partial(self.client.log_inputs, self.id, [used]))
+
+    def describe(self, text: str) -> None:
+        """Put a paragraph of Markdown first in the run's description."""
+        self._description = f"{text[:NOTE_LENGTH]}\n\n{self._description}".strip()
+        self._outbox.put(partial(self.client.set_tag, self.id, "mlflow.note.content", self._description))
+
     def flush(self, seconds: float = FLUSH_SECONDS) -> bool:
         """Wait until everything is stored, and say whether it was."""
         return self._outbox.flush(seconds)
@@ -115,9 +131,9 @@ def start_run(client: MlflowClient, settings: Settings, name: str, tags: Mapping
     try:
         yield run
     except BaseException as error:
-        run.flush(5)
         if isinstance(error, Exception):
-            client.set_tag(run_id, "mlflow.note.content", f"It failed: {error}"[:NOTE_LENGTH])
+            run.describe(f"It failed: {error}")
+        run.flush(5)
         client.set_terminated(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
         raise
     run.flush()

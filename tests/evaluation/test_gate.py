@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from evaluation.gate import decide
-from facialgan.config.promotion import PromotionConfig
+from facialgan.config.promotion import REGIONAL, PromotionConfig
 from facialgan.labels import FIVE
 
 GOOD = {
@@ -18,20 +18,32 @@ GOOD = {
     "real_domain_accuracy": 0.95,
     "identity_accuracy": 0.8,
 }
+PHOTO = {  # what a good model scores, and one that repaints the whole crop
+    "restyle_worst_identity": (0.9, 0.5),
+    "restyle_worst_skin_shift": (0.2, 21.0),
+    "restyle_face_detail": (1.0, 0.4),
+    "restyle_hair_detail": (0.9, 0.3),
+    "restyle_backdrop_spoiled": (0.005, 0.9),
+    "restyle_hair_colour_followed": (0.8, 0.3),
+    "restyle_hair_shape_followed": (0.4, 0.05),
+}
+KEPT, REPAINTED = ({name: pair[n] for name, pair in PHOTO.items()} for n in range(2))
+WORSE = {"kid_latent": 0.07, "kid_reference": 0.07}
 BETTER = {"kid_latent": 0.03, "kid_reference": 0.03}
 
 
-def scores(protocol="p", parts=tuple(FIVE.features), networks=("fid",), **changes):
+def scores(protocol="p", parts=tuple(FIVE.features), networks=("fid",), hair=True, **changes):
     metrics = {name: value for name, value in (GOOD | changes).items() if value is not None}
     return SimpleNamespace(
         metrics=metrics,
         errors={"kid_latent": 0.002, "kid_reference": 0.002},
-        protocol={"id": protocol, "parts": parts, "networks": networks},
+        not_measured={},
+        protocol={"id": protocol, "parts": parts, "networks": networks, "lpips_net": "vgg", "hair": hair},
     )
 
 
-def verdict(challenger, champion):
-    decision = decide(challenger, champion, PromotionConfig(), "vgg")
+def verdict(challenger, champion, rules=PromotionConfig(), **regressions):  # noqa: B008
+    decision = decide(challenger, champion, rules, regressions)
     return decision.promote, " ".join(decision.reasons)
 
 
@@ -110,3 +122,42 @@ def test_a_model_that_cannot_reshape_a_part_is_refused():
     assert verdict(scores(reshape_followed_nose=0.9), None)[0]
     refusal = "reshape_followed_nose is 0.000, under the floor of 0.300."
     assert verdict(scores(reshape_followed_nose=0.0), None) == (False, refusal)
+
+
+@pytest.mark.parametrize("name", PHOTO)
+def test_each_photo_measure_is_a_floor(name):
+    assert verdict(scores(**KEPT), None, REGIONAL)[0]
+    for value in (REPAINTED[name], None):
+        promoted, reasons = verdict(scores(**KEPT | {name: value}), None, REGIONAL)
+        assert not promoted
+        assert name in reasons
+
+
+def test_no_hair_is_asked_of_data_whose_masks_lack_it():
+    bald = {name: value for name, value in KEPT.items() if "hair" not in name and "backdrop" not in name}
+    assert verdict(scores(hair=False, **bald), None, REGIONAL)[0]
+
+
+def test_a_photo_measure_can_win_or_lose_a_promotion_but_not_by_noise():
+    champion, shaped = scores(**KEPT), KEPT | {"restyle_hair_shape_followed": 0.6}
+    assert verdict(scores(**shaped), champion, REGIONAL)[0]
+    assert not verdict(scores(**shaped, **WORSE), champion, REGIONAL)[0]
+    assert verdict(scores(**KEPT | {"restyle_worst_skin_shift": 0.9}, **BETTER), champion, REGIONAL)[0]
+    assert not verdict(scores(**KEPT | {"restyle_worst_skin_shift": 2.5}, **BETTER), champion, REGIONAL)[0]
+    champion.errors["restyle_hair_shape_followed"] = 0.15
+    assert not verdict(scores(**shaped), champion, REGIONAL)[0]
+
+
+def test_a_champion_that_misses_the_floors_gives_way_unless_it_looks_more_real():
+    old, lesser = scores(**REPAINTED), {"domain_accuracy": 0.85}
+    assert verdict(scores(**KEPT, **lesser), old, REGIONAL)[0]
+    assert not verdict(scores(**KEPT, **lesser), old)[0]  # where it misses none, the loss counts
+    assert not verdict(scores(**KEPT, **WORSE), old, REGIONAL)[0]
+
+
+@pytest.mark.parametrize("forgotten", [WORSE, {"identity_accuracy": 0.6}, {"kid_latent": None}])
+def test_a_gain_on_new_faces_does_not_buy_forgetting_the_old(forgotten):
+    assert verdict(scores(**BETTER), scores(), celebrities=(scores(kid_latent=0.06), scores()))[0]
+    promoted, reasons = verdict(scores(**BETTER), scores(), celebrities=(scores(**forgotten), scores()))
+    assert not promoted
+    assert reasons.startswith("It forgets celebrities")

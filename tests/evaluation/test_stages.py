@@ -10,18 +10,22 @@ import torch
 from data_prep import prepare
 from data_prep.drawn import write_drawn_faces
 from evaluation.judges.panel import Panel, check_judges
-from evaluation.judges.trained import train_judges
+from evaluation.judges.trained import Judges, train_judges
 from evaluation.probe import Probe
 from evaluation.protocol import metric_names
 from evaluation.report import Report
+from evaluation.report.page import write_page
 from evaluation.stages import evaluate
 from evaluation.translation import directions
+from evaluation.verdict import Scored, weigh
 from facialgan.bundle import Bundle
 from facialgan.config.evaluation import OFFLINE, Weights
 from facialgan.config.model import ModelConfig
+from facialgan.config.promotion import REGIONAL
 from facialgan.data.shards import FaceSet
 from facialgan.errors import InputError
 from facialgan.training.tracking import Tracker
+from tests.tiny import CPU
 
 
 @pytest.fixture(scope="module")
@@ -34,9 +38,10 @@ def run(bundle, dataset, judges, quick, tmp_path_factory):
     def evaluated(*, model=bundle, data=dataset, trained=judges, tracker=None, **changes):
         out = tmp_path_factory.mktemp("report")
         config = replace(quick, **changes)
-        return evaluate(
-            model, data, Panel(data, trained, config, None, None), out, out / "cache", tracker or Tracker()
-        ), out
+        panel = Panel(data, trained, config, None, None)
+        report = evaluate(model, data, panel, out, out / "cache", tracker or Tracker())
+        write_page(weigh(Scored(out), REGIONAL), REGIONAL, out)
+        return report, out
 
     return evaluated
 
@@ -68,9 +73,9 @@ def test_the_page_holds_every_figure_and_refers_to_nothing(first):
     page = (out / "report.html").read_text()
     figures = {file.stem for file in out.glob("*.png")}
     assert figures == {"latent", "reference", "edits", "sweep", "sweep_curve", "training"}
-    assert page.count('<img src="data:image/') == len(figures)
+    assert page.count("<figure>") == len(figures)
     assert all(target.startswith("data:") for target in re.findall(r'(?:src|href)="([^"]{5})', page))
-    assert f"{report.metrics['edit_iou_mouth']:.3f}" in page
+    assert f"{report.metrics['edit_iou_mouth']:.2f}<small>" in page
     assert "32 px, not 256" in page
     assert re.search(r"In the training loss.*resnet18.tv_in1k.*BSD-3-Clause", page)
 
@@ -130,6 +135,16 @@ def test_a_handful_of_faces_without_smiles_or_names_is_evaluated_as_far_as_it_ca
     json.dumps(vars(report), allow_nan=False)
     model = Bundle(ModelConfig(32, 4, 8), data.domains)
     json.dumps(Probe(data, tmp_path / "judges", quick)(model), allow_nan=False)
+
+
+def test_earlier_judges_serve_and_only_a_new_domain_needs_a_new_classifier(dataset, judges, tmp_path):
+    pixels = FaceSet(dataset, "val").take(range(8)).image
+    old = Judges(judges, dataset.domains, CPU)
+    for name, domains in (("swapped", dataset.domains[::-1]), ("other", ("cat", "dog"))):
+        train_judges(replace(dataset, domains=domains), OFFLINE, tmp_path / name, Tracker(), judges)
+        new = Judges(tmp_path / name, domains, CPU)
+        assert torch.equal(new.segment(pixels), old.segment(pixels))
+        assert torch.equal(new.classify(pixels).domain, old.classify(pixels).domain.flip(1)) == (name == "swapped")
 
 
 def test_domain_names_stay_text_in_the_page(run, dataset, tmp_path):

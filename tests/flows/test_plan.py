@@ -1,5 +1,6 @@
 """What is refused before any stage starts."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,10 @@ import torch
 
 from facialgan.bundle import Bundle
 from facialgan.errors import InputError
+from facialgan.progress import Relay
+from flows.models import open_registry
 from flows.plan import make_plan
+from infra.mlflow.run import start_run
 from infra.settings import Settings
 from tests.tiny import tiny_config, write_tiny_config
 
@@ -63,3 +67,16 @@ def test_fine_tuning_takes_the_shape_of_its_starting_model(plan, tmp_path):
     assert plan(from_model=str(tmp_path / "model")).start == tmp_path / "model"
     with pytest.raises(InputError, match="keeps the shape"):
         plan(from_model=str(tmp_path / "model"), overrides=["model.width=6"])
+
+
+def test_retraining_fine_tunes_only_a_champion_of_the_runs_own_recipe(plan, tmp_path, monkeypatch):
+    said, settings = [], Settings(tmp_path, str(tmp_path / "storage"))
+    monkeypatch.setattr(logging.getLogger("facialgan"), "handlers", [Relay(lambda _, text: said.append(text))])
+    registry = open_registry("facialgan", settings)
+    for name, shape in (("ours", tiny_config().model), ("other", tiny_config("paper").model)):
+        Bundle(shape, "ab").save(tmp_path / name)
+        with start_run(registry.client, settings, name, {}) as run:
+            registry.promote(registry.add(tmp_path / name, run.id, {}), by="hand")
+        made = plan(from_champion=True)
+        assert (made.start is not None, made.config.model) == (name == "ours", tiny_config().model)
+    assert "The champion, version 2, is of the published recipe" in " ".join(said)

@@ -87,7 +87,7 @@ def test_the_segmenter_the_judges_the_gan_and_evaluation_keep_to_their_device(gp
     assert {"kid_latent", "lpips_alex_reference", "edit_iou_mouth", "domain_accuracy"} <= report.metrics.keys()
     assert set(report.protocol["parts"]) == parts
     no_floors = PromotionConfig(**{key: 0 for key in vars(PromotionConfig()) if key.startswith("min_")})
-    assert decide(report, None, no_floors, "alex").promote, report.not_measured
+    assert decide(report, None, no_floors).promote, report.not_measured
 
 
 def test_the_parser_the_painters_and_a_reshape_keep_to_their_device(gpu, tmp_path):

@@ -36,6 +36,8 @@ def test_the_result_names_the_model_the_report_and_what_was_not_measured(first):
     assert {"domain_accuracy", "identity_accuracy", "edit_iou_mouth"} <= result["metrics"].keys()
     assert "fid_latent" in result["not_measured"].keys() - result["metrics"].keys()
     assert (result["version"], result["promoted"]) == (1, False)
+    assert result["audit"]["skipped"] == 0
+    assert "The split is by a hash of each person or picture." in result["audit"]["notes"]
 
 
 def test_nothing_listens_or_connects_beyond_loopback_and_nothing_is_left(first):
@@ -52,6 +54,12 @@ def test_one_mlflow_run_holds_everything(first, workspace):
     client, result = workspace.mlflow, first[1]
     run = client.get_run(result["run_id"])
     assert (run.info.status, run.info.run_name) == ("FINISHED", "small on faces")
+    assert [(one.dataset.name, one.dataset.digest) for one in run.inputs.dataset_inputs] == [
+        ("faces", run.data.params["dataset.fingerprint"])
+    ]
+    description = run.data.tags["mlflow.note.content"]
+    assert description.startswith("facialgan version 1 is not the champion.")
+    assert f"(http://127.0.0.1:4200/flow-runs/flow-run/{run.data.tags['prefect_flow_run']})" in description
     assert run.data.params["training.steps"] == "200"
     assert run.data.params["dataset.fingerprint"] == describe(Path(result["model"]))["provenance"]["data"]
     assert run.data.tags["code_version"] == describe(Path(result["model"]))["provenance"]["code"]
@@ -81,7 +89,7 @@ def test_prefect_has_the_graph_the_progress_and_a_link_to_mlflow(first, workspac
 def test_a_rerun_reuses_every_stage_and_returns_the_same_version(first, workspace, drawn_folder):
     command = workspace.run(drawn_folder, "--workers", 1, *STEPS)
     result = command.json()
-    assert command.err.read_text().count("Reusing") == 5
+    assert command.err.read_text().count("Reusing") == 6
     assert {key: result[key] for key in ("model", "version", "metrics")} == {
         key: first[1][key] for key in ("model", "version", "metrics")
     }

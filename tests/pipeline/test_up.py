@@ -1,6 +1,8 @@
 """`facialgan up`, driven by the stock `prefect` command from another shell in the same directory."""
 
+import contextlib
 import signal
+import sqlite3
 import stat
 
 import httpx
@@ -13,14 +15,32 @@ def up(workspace, drawn_folder):
 
 
 def test_the_stock_command_runs_the_deployment_to_the_end(up, workspace, drawn_folder):
-    pasted = ["-p", f'data="{drawn_folder}\\n"', "-p", "minutes=0.02"]
+    pasted = ["-p", f'data="{drawn_folder}\\n"', "-p", "minutes=0.02", "--flow-run-name", "my-trial"]
     workspace.start("prefect", "deployment", "run", "facialgan/full", *pasted, "--watch").finish()
     version = up.mlflow.get("/api/2.0/mlflow/model-versions/get?name=facialgan&version=1").json()
     run_id = version["model_version"]["run_id"]
     report = up.mlflow.get("/get-artifact", params={"run_id": run_id, "path": "report/report.html"})
     assert "<html" in report.text
+    (flow_run,), run = up.flow_runs("COMPLETED"), workspace.mlflow.get_run(run_id)
+    assert flow_run["name"] == run.info.run_name == "my-trial"
+    assert f"({up.urls['prefect']}/flow-runs/flow-run/{flow_run['id']})" in run.data.tags["mlflow.note.content"]
     links = up.api.post("/artifacts/filter", json={"artifacts": {"key": {"any_": ["facialgan-mlflow"]}}}).json()
     assert f"{up.urls['mlflow']}/#/experiments/1/runs/{run_id}" in links[0]["data"]
+
+
+@pytest.mark.slow
+def test_retraining_ends_early_on_unchanged_data_unless_it_is_to_start_afresh(up, workspace):
+    def said(*options):
+        before = len(up.command.err.read_text())
+        command = "prefect", "deployment", "run", "facialgan/retrain", "-p", "minutes=0.02", *options, "--watch"
+        workspace.start(*command).finish()
+        return up.command.err.read_text()[before:]
+
+    workspace.mlflow.set_registered_model_alias("facialgan", "champion", "1")
+    assert "nothing to do" in said()
+    afresh = said("-p", "afresh=true")
+    assert "facialgan version 1 is" in afresh  # the run from random weights, which is found finished
+    assert "fine-tunes" not in afresh
 
 
 def test_a_web_page_cannot_drive_either_service(up):
@@ -88,4 +108,6 @@ def test_the_proxy_has_heard_nothing_of_all_that_but_gets_a_download(up, workspa
     features = ("--set", "training.features=owner/repository:model.safetensors")
     command = workspace.run(drawn_folder, *features, HF_ENDPOINT="http://hub.test", HF_HUB_OFFLINE="0")
     assert "could not be downloaded" in command.finish(1).err.read_text()
+    with contextlib.closing(sqlite3.connect(workspace.home / "prefect" / "prefect.db")) as database:
+        assert database.execute("select 1 from log where message like 'Error: %could not be downloaded%'").fetchall()
     assert workspace.proxy.requests and all("http://hub.test/" in line for line in workspace.proxy.requests)

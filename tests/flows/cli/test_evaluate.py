@@ -52,6 +52,12 @@ def test_a_model_is_scored_under_the_protocol_of_its_own_run(run):
     status, out, _ = run("evaluate --model model --data faces --out here")
     assert f"Protocol: {result['protocol']['id']}\nReport: {Path('here/report.html').absolute()}" in out
 
+    Bundle(ModelConfig(64, 4, 8), ("male", "female")).save(Path("larger"))
+    compared = json.loads(run("compare model larger --data faces --json")[1])
+    first, second = (one["protocol"] for one in compared["models"])
+    assert (first["id"], first["size"], compared["would_promote"]) == (second["id"], 64, False)
+    assert "would not replace model B" in Path(compared["report"]).read_text()
+
 
 def test_any_folder_of_images_is_scored(run, folders):
     Path("male/notes.txt").write_text("not an image")
@@ -92,6 +98,7 @@ def test_a_damaged_image_is_named_and_never_skipped(run, folders):
         ("evaluate --images nowhere --against .", "nowhere is not a folder"),
         ("evaluate --images . --against .", "holds 0"),
         ("evaluate --model . --data faces", "not a model bundle"),
+        ("compare nowhere . --data faces", "nowhere is neither"),
         ("bench evaluate --set evaluation.lpips_net=squeeze", "alex or vgg"),
     ],
 )
