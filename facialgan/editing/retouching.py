@@ -1,6 +1,7 @@
 """Painting into a photo what it has no pixels for, in its own colours, sharpness and grain."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -39,8 +40,8 @@ class Retouching:
     def folds(self, paint: Paint, deformation: Deformation) -> None:
         """The skin stays the photo's, shaded by how the painter imagines it after the change over how before it."""
         assert deformation.field is not None
-        before, after = (_shading(paint, anatomy) for anatomy in (deformation.source, deformation.result))
-        before = moved(before, deformation.field)
+        before = moved(_shading(paint, deformation.source), deformation.field)
+        after = _shading(paint, deformation.result)
         weight = before[..., 1] * after[..., 1] * deformation.source.freedom
         change = (after[..., 0] - before[..., 0]) * weight
         change -= weight * cv2.GaussianBlur(change, (0, 0), 14) / (cv2.GaussianBlur(weight, (0, 0), 14) + 1e-3)
@@ -80,6 +81,7 @@ class Retouching:
         self.picture.paste(Image.fromarray(self.tone(pixels) if self.tone else pixels), box[:2], mask)
 
 
+@lru_cache(4)  # a slider moves many times on one face
 def _shading(paint: Paint, anatomy: Anatomy) -> np.ndarray:
     """(SIDE, SIDE, 2): the log brightness that the painter gives the cheeks, and how far each pixel is theirs."""
     canvas = folds.canvas(folds.WINDOW.cut(anatomy.crop), anatomy)

@@ -142,7 +142,7 @@ class Anatomy:
             freedom *= ease(distance_to(self.shape("glasses") & (distance_to(~self.glasses) < FRAME)) / 7)
         return freedom
 
-    @property
+    @cached_property
     def lips_are_held(self) -> bool:
         """Whether something lies across them. It would float in the opening if they parted."""
         return bool(self.pieces["mouth"]) and bool(distance_to(self.fixed)[self.pieces["mouth"][0]].min() < 4)
@@ -176,11 +176,14 @@ def distance_to(shape: Shape) -> NDArray[np.float32]:
 
 def whole(shape: Shape) -> list[Shape]:
     """The shape without its specks, or nothing if it is empty."""
-    count, pieces, sizes, _ = cv2.connectedComponentsWithStats(shape.view(np.uint8))
-    if count < 2:
+    left, top, width, height = cv2.boundingRect(shape.view(np.uint8))
+    if not width:
         return []
+    box, kept = np.s_[top : top + height, left : left + width], np.zeros(shape.shape, bool)
+    _, pieces, sizes, _ = cv2.connectedComponentsWithStats(shape.view(np.uint8)[box])
     areas = sizes[1:, cv2.CC_STAT_AREA]
-    return [np.array([False, *(areas >= SPECK * areas.max())]).take(np.asarray(pieces, np.int32))]
+    kept[box] = np.array([False, *(areas >= SPECK * areas.max())]).take(np.asarray(pieces, np.int32))
+    return [kept]
 
 
 def sides(shape: Shape) -> list[Shape]:

@@ -101,7 +101,8 @@ def _velocity(weight: np.ndarray, x: np.ndarray | float, y: np.ndarray | float) 
 def _blob(centre: Pair, spread: Pair) -> np.ndarray:
     """Like a Gaussian, but zero from 2.5 spreads on."""
     x, y = (X[:1] - centre[0]) / (2.5 * spread[0]), (Y[:, :1] - centre[1]) / (2.5 * spread[1])
-    return np.maximum(1 - x**2 - y**2, 0) ** 3
+    height = np.maximum((1 - x**2).astype(np.float32) - (y**2).astype(np.float32), 0)
+    return height * height * height  # a power takes ten times as long
 
 
 def _swept(shape: Shape, centre: Pair, scale: Pair, shift: Pair) -> Shape:
@@ -117,14 +118,14 @@ def _swept(shape: Shape, centre: Pair, scale: Pair, shift: Pair) -> Shape:
 def _weight(anatomy: Anatomy, part: str, piece: Shape, swept: Shape) -> np.ndarray:
     """1 along the piece's way, falling to 0 at the other parts, beyond the face's outline, and at the part's reach."""
     margin, reach = SURROUNDS.get(part, SURROUNDS["brows"])
-    travelled = distance_to(swept)
+    travelled, to_piece = distance_to(swept), distance_to(piece)
     others = [other for pieces in anatomy.pieces.values() for other in pieces if other is not piece]
-    fixed = np.logical_or.reduce([*others, (anatomy.beyond_face > 4) & (distance_to(piece) > 10)])
+    fixed = np.logical_or.reduce([*others, (anatomy.beyond_face > 4) & (to_piece > 10)])
     if part in ("eyes", "brows"):
         fixed &= ~(anatomy.shape("nose") & (0.55 * SIDE > Y))  # the bridge is plain skin, and may give
     to_fixed = distance_to(fixed)
     # A part that runs into another stops short of it, and leaves the skin between them some room.
-    along = (travelled <= margin) & (to_fixed > 0.8 * distance_to(piece) + 1)
+    along = (travelled <= margin) & (to_fixed > 0.8 * to_piece + 1)
     away = distance_to(along | piece)
     weight = ease(1 - away / np.maximum(np.minimum(reach, away + to_fixed - 1), 1))
     return cv2.GaussianBlur(weight, (0, 0), 1.2)
