@@ -7,7 +7,7 @@ from fastapi.responses import JSONResponse
 
 HOSTS = ("127.0.0.1", "localhost")
 UPLOAD_LIMIT = 40 * 2**20  # bytes
-REQUEST_LIMIT = 2**20  # of anything else: the labels of a 512 px crop fit
+REQUEST_LIMIT = 2**20  # of anything else: the paintings of some dozen faces fit
 UPLOADS = "/api/photos"
 
 HEADERS = {

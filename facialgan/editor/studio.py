@@ -1,54 +1,35 @@
-"""What the page can ask for. It sends its whole state each time, so the server remembers nothing but photos."""
+"""What the page can ask for."""
 
 import base64
-import shlex
-from collections.abc import Callable
+import hashlib
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, Literal
+from functools import partial
+from typing import Any
 
-import numpy as np
 from PIL import Image
-from pydantic import Base64Bytes, BaseModel, create_model
 
 from facialgan import masks
+from facialgan.editing.alignment import crop, framing
 from facialgan.editing.changes import Edit
-from facialgan.editing.composite import composite
 from facialgan.editing.face_editor import FaceEditor
+from facialgan.editing.notices import notices_of
 from facialgan.editing.output import encode
-from facialgan.editing.render import render
-from facialgan.editing.request import OPTIONS, EditRequest, Option, PerPart, Picture
+from facialgan.editing.request import ALL, EditRequest
+from facialgan.editor import replay, strokes
 from facialgan.editor.guard import UPLOAD_LIMIT
-from facialgan.editor.shelf import Shelf, Upload
+from facialgan.editor.replay import Mask, Step
+from facialgan.editor.shelf import Shelf
+from facialgan.editor.state import FIELDS, REFERENCES, FaceEdit, Preview, Work
+from facialgan.editor.upload import Upload
 from facialgan.errors import InputError
-from facialgan.images import labels_image
-from facialgan.labels import BACKGROUND, CELEBAMASK, MOUTH, PALETTE, SKIN, Labels, Scheme
+from facialgan.images import labels_image, on_white, read_labels
+from facialgan.labels import CELEBAMASK, PALETTE, Labels
 from facialgan.warping.anatomy import SIDE
 from facialgan.warping.reshape import OPENING_RANGE
 
-THUMBNAIL = 128  # pixels
-SAMPLE = "sample.png"
-SETTLED = ("mask", "source_mask", "source_domain", "aligned", "reference_aligned", "face")  # when a photo is opened
-
-View = Literal["face", "whole", "thumbnail"]
-Download = Literal["edited.png", "mask.png", "source-mask.png", "sample.png"]
-
-
-def _field(option: Option) -> tuple[Any, Any]:
-    """A picture is the token of a photo that the page has sent."""
-    if isinstance(option.kind, PerPart):
-        return dict[str, float | tuple[float, ...]], {}
-    kind = str if option.kind is Path else list[str] if option.kind is list else option.kind
-    return kind | None if option.default is None else kind, option.default
-
-
-class _Painting(BaseModel, extra="forbid"):
-    photo: str
-    labels: Base64Bytes | None = None  # as painted, a byte per pixel of the fine crop; the sliders apply to these
-
-
-_OPTIONS: dict[str, Any] = {option.name: _field(option) for option in OPTIONS if option.name not in SETTLED}
-State: Any = create_model("State", __base__=_Painting, **_OPTIONS)
+SAMPLE = "sample.png"  # its name and its key
+BADGE, CROP, OVERVIEW = 96, 768, 1200  # pixels: of a face in a list, of one to paint on, and of the whole photo
+SAME_FACE = 0.4  # the least `shared_outline` of a face's own mask, repainted
 
 
 class Studio:
@@ -62,127 +43,147 @@ class Studio:
         self.drawn = editor.provenance.get("preset") == "demo"
 
     def describe(self) -> dict[str, Any]:
-        scheme, painters = self.editor.scheme, self.editor.engine.painters
-        brushes = {name: scheme.numbers[name] for name in self.editor.parts if name in scheme.numbers}
+        editor = self.editor
         ranges = {"scale": masks.SCALE_RANGE, "shift": masks.SHIFT_RANGE, "smile": masks.SMILE_RANGE}
         return {
-            "size": self.editor.size,
-            "side": SIDE,
-            "domains": self.editor.domains,
+            "digest": hashlib.sha256(repr(editor.provenance).encode()).hexdigest(),
             "drawn": self.drawn,
-            "parts": self.editor.parts,
-            "shown": list(brushes.values()),
-            "brushes": _brushes(scheme, brushes),
-            "opens": "teeth" in painters,
-            "removes": "glasses" in painters,
-            "palette": PALETTE,
+            "domains": editor.domains,
+            "parts": editor.parts,
+            "takes": editor.takes,
+            "opens": "teeth" in editor.engine.painters,
+            "removes": "glasses" in editor.engine.painters,
             "ranges": ranges | {"opening": OPENING_RANGE},
+            "side": SIDE,
+            "classes": list(editor.scheme.numbers),
+            "palette": PALETTE,
+            "brushes": strokes.brushes(editor.scheme, editor.parts),
+            "unpainted": strokes.UNPAINTED,
             "uploadLimit": UPLOAD_LIMIT,
         }
 
     def open_sample(self) -> dict[str, Any]:
-        image, labels = self.sample
-        labels = labels if labels.max() < len(self.editor.scheme.parts) else CELEBAMASK.merge(labels)
-        mask = None if self.drawn else labels_image(labels)  # a segmenter of photos cannot read a drawing
-        return self._hold(Upload(self.editor.open(image, EditRequest(aligned=True, source_mask=mask)), SAMPLE))
+        if SAMPLE not in self.shelf:
+            image, labels = self.sample
+            labels = labels if labels.max() < len(self.editor.scheme.parts) else CELEBAMASK.merge(labels)
+            mask = None if self.drawn else labels_image(labels)  # a segmenter of photos cannot read a drawing
+            portrait = self.editor.open(image, EditRequest(aligned=True, source_mask=mask), SAMPLE)
+            self.shelf.put(SAMPLE, Upload(self.editor, SAMPLE, portrait))
+        return self._describe_picture(SAMPLE)
 
-    def open(self, content: bytes, name: str, aligned: bool, face: int) -> dict[str, Any]:
-        return self._hold(Upload(self.editor.open(content, EditRequest(aligned=aligned, face=face), name), name, face))
+    def open(self, content: bytes, name: str, aligned: bool) -> dict[str, Any]:
+        """A file has the same key whenever it is sent, so a page's work outlives the server."""
+        if (key := hashlib.sha256(repr((name, aligned)).encode() + content).hexdigest()) not in self.shelf:
+            portrait = self.editor.open(content, EditRequest(aligned=aligned, face=ALL), name)
+            self.shelf.put(key, Upload(self.editor, name, portrait))
+        return self._describe_picture(key)
 
-    def read_mask(self, token: str, content: bytes) -> dict[str, str]:
-        portrait = self.shelf.get(token).portrait
-        return {"labels": _text(portrait.labels_of(portrait.read_mask(content)).tobytes())}
-
-    def preview(self, state: State, view: View) -> dict[str, str]:
-        upload, edit = self.shelf.get(state.photo), self._edit(state)
-        (generated,) = render(self.editor.engine, [edit])
-        picture = composite(edit, generated, upload.view(edit.portrait, view == "whole"))
-        if view == "thumbnail":
-            return {"picture": _data_url(picture.resize((THUMBNAIL, THUMBNAIL)))}
-        return {"picture": _data_url(picture), "command": self._command(state)}
-
-    def download(self, state: State, what: Download) -> bytes:
-        portrait = self.shelf.get(state.photo).portrait
-        if what == SAMPLE:
-            return encode(self.sample[0], "PNG")
-        if what == "source-mask.png":
-            return encode(self.editor.segment(portrait), "PNG")
-        painted = self._painted(state)
-        mask = labels_image(portrait.mask_of(portrait.anatomy.labels if painted is None else painted))
-        if what == "mask.png":
-            return encode(mask, "PNG")
-        # From the mask as it is downloaded, by the steps of `facialgan edit`, so that a replay is the same picture.
-        return self.editor.edit(portrait, replace(self._request(state), mask=mask)).encode()
-
-    def _hold(self, upload: Upload) -> dict[str, Any]:
-        portrait = upload.portrait
+    def describe_face(self, key: str, number: int) -> dict[str, Any]:
+        face = self.shelf.get(key).upload.face(number)
         return {
-            "name": upload.name,
-            "faces": portrait.faces,
-            "domain": self.editor.domains[portrait.domain],
-            "labels": _text(portrait.anatomy.labels.tobytes()),
-            "views": {view: _data_url(upload.view(portrait, view == "whole")[0]) for view in ("face", "whole")},
-            "notices": portrait.notices,
-            "token": self.shelf.put(upload),
+            "domain": self.editor.domains[face.domain],
+            "labels": strokes.runs(face.anatomy.labels),
+            "crop": _data_url(crop(face.photo, face.matrix_to(CROP), CROP)),
+            "glasses": bool(face.anatomy.glasses.any()),
         }
 
-    def _request(self, state: State, picture: Callable[[Upload], Picture] = lambda one: one.portrait) -> EditRequest:
-        request = EditRequest(**state.model_dump(include=set(_OPTIONS)))
-        tokens = {name: getattr(request, name) for name in ("reference", "blend_reference")}
-        return replace(request, **{name: picture(self.shelf.get(token)) for name, token in tokens.items() if token})
+    def read_mask(self, key: str, content: bytes, name: str) -> dict[str, Any]:
+        """The face that it is a mask of, and what was painted on that."""
+        upload, merge = self.shelf.get(key).upload, self.editor.scheme.merge
+        mask = labels_image(read_labels(content, name))
+        for face in map(upload.face, range(1, upload.first.faces + 1)):
+            labels, own = face.labels_of(face.read_mask(mask)), face.anatomy.labels
+            if strokes.shared_outline(merge(labels), merge(own)) >= SAME_FACE:
+                return {"face": face.number, "paint": strokes.paint_of(labels, own)}
+        raise InputError(f"{name} is not a mask of any face in {upload.name}.")
 
-    def _edit(self, state: State) -> Edit:
-        return self.editor.plan(self.shelf.get(state.photo).portrait, self._request(state), self._painted(state))
+    def preview(self, asked: Preview) -> dict[str, Any]:
+        previews = self.shelf.get(asked.photo).previews
+        faces = [
+            previews.rendered(number, edit, partial(self._plan, previews.upload, number, edit), asked.aside)
+            for number, edit in sorted(asked.faces.items())
+        ]
+        notices = dict.fromkeys(text for face in faces for text in notices_of(face.edit, self.editor.domains))
+        if asked.exact:
+            box, whole = previews.box(asked.window), previews.upload.first.photo
+            if faces:
+                whole = previews.finished(asked.faces, lambda: replay.edited(previews.upload, self._steps(asked)).image)
+            picture = whole.crop(box)
+            url = _data_url(on_white(picture) if picture.mode == "RGBA" else picture, exact=True)
+        else:
+            picture, box = previews.picture(faces, asked.window)
+            url = _data_url(picture)
+        return {"picture": url, "box": box, "notices": list(notices)}
 
-    def _painted(self, state: State) -> Labels | None:
-        if state.labels is None:
+    def edited(self, work: Work) -> bytes:
+        return replay.edited(self.shelf.get(work.photo).upload, self._steps(work)).encode()
+
+    def replay(self, work: Work) -> dict[str, Any]:
+        """The commands, and the names of the files that they need and that only the editor has."""
+        command = replay.commands(self.shelf.get(work.photo).upload, self._steps(work), self.model)
+        return {"command": command, "files": [*([SAMPLE] if work.photo == SAMPLE else []), *self._masks(work)]}
+
+    def replay_file(self, work: Work, name: str) -> bytes:
+        if name != SAMPLE and name not in self._masks(work):
+            raise InputError(f"These commands need no file called {name}.")
+        return encode(self.sample[0] if name == SAMPLE else self._masks(work)[name].image, "PNG")
+
+    def mask(self, work: Work, number: int) -> tuple[str, bytes]:
+        """With its name."""
+        upload = self.shelf.get(work.photo).upload
+        painted = self._painted(upload, number, work.faces.get(number, FaceEdit()))
+        mask = Mask(upload, number, upload.face(number).anatomy.labels if painted is None else painted)
+        return mask.name, encode(mask.image, "PNG")
+
+    def _describe_picture(self, key: str) -> dict[str, Any]:
+        """A face's matrix takes the photo to its crop, of side 1."""
+        upload = self.shelf.get(key).upload
+        photo, overview = upload.first.photo, upload.first.photo.copy()
+        overview.thumbnail((OVERVIEW, OVERVIEW))
+        matrices = [framing(face, 1) for face in upload.first.found] or [upload.first.matrix_to(1)]
+        return {
+            "key": key,
+            "name": upload.name,
+            "size": photo.size,
+            "overview": _data_url(overview),
+            "faces": [
+                {"matrix": one.tolist(), "badge": _data_url(crop(photo, one * BADGE, BADGE))} for one in matrices
+            ],
+            "notices": upload.first.notices,
+        }
+
+    def _request(self, edit: FaceEdit) -> EditRequest:
+        options = edit.model_dump(include=set(FIELDS))
+        for name in REFERENCES:
+            options[name] = None if options[name] is None else self.shelf.get(options[name]).upload.first
+        return EditRequest(**options)
+
+    def _painted(self, upload: Upload, number: int, edit: FaceEdit) -> Labels | None:
+        if edit.paint is None:
             return None
-        painted, parts = np.frombuffer(state.labels, np.uint8), len(self.editor.scheme.parts)
-        if len(painted) != SIDE**2 or painted.max() >= parts:
-            raise InputError(f"The painted mask must be {SIDE**2} classes from 0 to {parts - 1}.")
-        return painted.reshape(SIDE, SIDE)
+        return strokes.painted(upload.face(number).anatomy.labels, edit.paint, len(self.editor.scheme.parts))
 
-    def _command(self, state: State) -> str:
-        """The command line that makes the downloaded picture from the downloaded mask."""
-        upload, references = self.shelf.get(state.photo), self._request(state).pictures
-        aligned = upload.portrait.aligned
-        request = replace(
-            self._request(state, lambda one: _as_file(one.name)),
-            mask="mask.png",
-            source_mask=None if upload.portrait.given_mask is None else "source-mask.png",
-            aligned=aligned,
-            reference_aligned=next((one.aligned for one in references if one.aligned != aligned), None),
-            face=upload.face,
-        )
-        model = ["--model", self.model] if self.model else []
-        return shlex.join(
-            ["facialgan", "edit", _as_file(upload.name), *request.arguments(), *model, "-o", "replayed.png"]
-        )
+    def _plan(self, upload: Upload, number: int, edit: FaceEdit) -> Edit:
+        return self.editor.plan(upload.face(number), self._request(edit), self._painted(upload, number, edit))
 
+    def _steps(self, work: Work) -> list[Step]:
+        upload, steps = self.shelf.get(work.photo).upload, list[Step]()
+        for number, edit in sorted(work.faces.items()):
+            face, painted = upload.face(number), self._painted(upload, number, edit)
+            # A later step sees a changed photo. Labelled anew, all that differed would count as painted.
+            given = face.given_mask is not None or (painted is not None and bool(steps))
+            request = replace(
+                self._request(edit),
+                mask=None if painted is None else Mask(upload, number, painted),
+                source_mask=Mask(upload, number, face.anatomy.labels) if given else None,
+            )
+            steps.append(Step(number, request))
+        return steps
 
-def _brushes(scheme: Scheme, parts: dict[str, int]) -> list[dict[str, Any]]:
-    """For each brush, what it turns each part into. The scheme says what a part grows over, and what it leaves."""
-    own, merged = np.arange(len(scheme.parts)), scheme.merge(np.arange(len(scheme.parts), dtype=np.uint8))
-    brushes = [
-        (name, number, np.where(scheme.under(number) | ((merged == MOUTH) & (merged[number] == MOUTH)), number, own))
-        for name, number in parts.items()
-    ]
-    erased = [scheme.fill(number) if number in parts.values() else number for number in own.tolist()]
-    return [
-        *({"name": name, "colour": number, "becomes": becomes.tolist()} for name, number, becomes in brushes),
-        {"name": "eraser", "becomes": erased},
-        {"name": "jaw out", "shows": SKIN, "becomes": np.where(merged == BACKGROUND, SKIN, own).tolist()},
-        {"name": "jaw in", "shows": SKIN, "becomes": np.where(own == SKIN, BACKGROUND, own).tolist()},
-    ]
+    def _masks(self, work: Work) -> dict[str, Mask]:
+        return {mask.name: mask for step in self._steps(work) for mask in step.masks.values()}
 
 
-def _as_file(name: str) -> str:
-    return f"./{name}" if name.startswith("-") else name
-
-
-def _text(content: bytes) -> str:
-    return base64.b64encode(content).decode()
-
-
-def _data_url(image: Image.Image) -> str:
-    return f"data:image/jpeg;base64,{_text(encode(image, 'JPEG', quality=92))}"
+def _data_url(image: Image.Image, exact: bool = False) -> str:
+    content = encode(image, "PNG", compress_level=1) if exact else encode(image, "JPEG", quality=92)
+    return f"data:image/{'png' if exact else 'jpeg'};base64,{base64.b64encode(content).decode()}"

@@ -32,15 +32,19 @@ def chromium() -> Iterator["Browser"]:
 
 
 def settle(page: "Page", thumbnails: bool = False) -> None:
-    """Wait until the picture on screen is that of the latest change."""
-    page.wait_for_selector("body[aria-busy=false]:not(.waiting)")
+    """Wait until the picture on screen is that of the latest change, and that change is saved."""
+    page.wait_for_function("() => document.body.matches('[aria-busy=false]:not([inert], .waiting, .looking, .saving)')")
     if thumbnails:
-        page.wait_for_selector("#styles[aria-busy=false]")
+        page.wait_for_function("() => document.querySelector('#styles[aria-busy=false]')")
 
 
-def drag(page: "Page", path: Sequence[tuple[float, float]]) -> None:
-    """Paint one stroke with the mouse, through points given as shares of the frame."""
-    box = page.locator("#mask").bounding_box()
+def show(page: "Page", tab: str) -> None:
+    page.check(f"input[name=tab][value={tab}]")
+
+
+def drag(page: "Page", path: Sequence[tuple[float, float]], over: str = "#mask") -> None:
+    """With the mouse, through points given as shares of an element."""
+    box = page.locator(over).bounding_box()
     assert box is not None
     for i, (x, y) in enumerate(path):
         page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"])

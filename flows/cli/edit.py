@@ -99,12 +99,14 @@ def editor(
     from data_prep.drawn import draw_face
     from facialgan.editor.server import serve
     from facialgan.editor.studio import Studio
+    from infra.services.servers import editor_token
 
     def announce(address: str) -> None:
         emit({"url": address}, as_json, f"The editor is at {address} (Ctrl-C stops it)")
         sys.stdout.flush()
 
-    serve(Studio(_load(model), draw_face(SAMPLE_SEED, SAMPLE_SIZE, merged=False), model), port, announce)
+    studio = Studio(_load(model), draw_face(SAMPLE_SEED, SAMPLE_SIZE, merged=False), model)
+    serve(studio, port, announce, editor_token(Settings.from_environment()))
 
 
 def import_model(

@@ -78,6 +78,10 @@ def mlflow_token(settings: Settings) -> str:
     return _secret(settings.home / "mlflow" / "token").read_text()
 
 
+def editor_token(settings: Settings) -> str:
+    return _secret(settings.home / "editor" / "token").read_text()
+
+
 def _secret(file: Path, prefix: str = "") -> Path:
     """It is made at first use."""
     if not file.exists():

@@ -13,11 +13,15 @@ from facialgan.editing.output import encode
 from facialgan.editor.app import create_app
 from facialgan.editor.guard import REQUEST_LIMIT, UPLOAD_LIMIT
 from facialgan.editor.server import serve, serving
-from facialgan.editor.shelf import OVERHEAD
-from facialgan.editor.studio import State, Studio
+from facialgan.editor.state import Preview, Work
+from facialgan.editor.studio import Studio
+from facialgan.editor.upload import OVERHEAD
 from facialgan.errors import InputError
+from tests.group_photo import GroupDetector, group_photo
 from tests.retouched import drawn_seed, retouched_bundle
 from tests.tiny_model import tiny_model
+
+WINDOW = {"box": (0, 0, 256, 256), "scale": 1}
 
 
 @pytest.fixture
@@ -34,11 +38,11 @@ def client(studio):
 
 def upload(client, seed=0):
     reply = client.post("/api/photos?aligned=true", content=encode(draw_face(seed, 96)[0], "PNG"))
-    return reply.json()["token"]
+    return reply.json()["key"]
 
 
-def preview(client, token, **state):
-    return client.post("/api/preview/face", json={"photo": token, **state})
+def preview(client, key, **edit):
+    return client.post("/api/preview", json={"photo": key, "faces": {1: edit}, "window": WINDOW})
 
 
 @pytest.mark.parametrize(
@@ -68,23 +72,23 @@ def test_only_the_holder_of_the_printed_address_is_let_in(studio):
 
 def test_requests_are_limited_in_size(client):
     assert client.post("/api/photos", content=bytes(UPLOAD_LIMIT + 1)).status_code == 413
-    assert client.post("/api/preview/face", content=bytes(REQUEST_LIMIT + 1)).status_code == 413
+    assert client.post("/api/preview", content=bytes(REQUEST_LIMIT + 1)).status_code == 413
     assert client.post("/api/photos", content=iter([b"no length"])).status_code == 411
 
 
 def test_the_least_recently_used_photo_makes_room(client, studio):
     studio.shelf.budget = 2.5 * OVERHEAD
-    first, second = upload(client), upload(client)
+    first, second = upload(client, 0), upload(client, 1)
     preview(client, first)
-    third = upload(client)
-    assert [preview(client, token).status_code for token in (first, second, third)] == [200, 410, 200]
+    third = upload(client, 2)
+    assert [preview(client, key).status_code for key in (first, second, third)] == [200, 410, 200]
 
 
 def test_closed_and_idle_photos_are_dropped(client, studio):
-    closed, idle = upload(client), upload(client)
+    closed, idle = upload(client, 0), upload(client, 1)
     client.delete(f"/api/photos/{closed}")
     studio.shelf.drop_idle()
-    assert [preview(client, token).status_code for token in (closed, idle)] == [410, 200]
+    assert [preview(client, key).status_code for key in (closed, idle)] == [410, 200]
     studio.shelf.drop_idle(seconds=0)
     assert preview(client, idle).status_code == 410
 
@@ -92,8 +96,10 @@ def test_closed_and_idle_photos_are_dropped(client, studio):
 @pytest.mark.parametrize(
     "state",
     [
-        {"labels": base64.b64encode(bytes(10)).decode()},
-        {"labels": base64.b64encode(bytes([9]) * 256 * 256).decode()},
+        {"paint": [0, 10]},
+        {"paint": [9, 256 * 256]},
+        {"paint": [0, 2**70]},
+        {"paint": [0, 256 * 256, 1]},
         {"scale": {"mouth": 9}},
         {"smile": "wide"},
         {"seed": 2**70},
@@ -111,12 +117,25 @@ def test_the_download_is_the_edit_that_python_makes():
     face, _ = sample = draw_face(drawn_seed(smiling=False), 256, merged=False)
     studio = Studio(FaceEditor(retouched_bundle()), sample)
     options = {"scale": {"lips": (1.1, 1.3), "brows": 1.2}, "open_mouth": 0.5, "remove": ["glasses"]}
-    state = State(photo=studio.open_sample()["token"], **options)
-    edited = Image.open(io.BytesIO(studio.download(state, "edited.png")))
-    expected = studio.editor.edit(face, aligned=True, source_mask=studio.download(state, "source-mask.png"), **options)
+    work = Work(photo=studio.open_sample()["key"], faces={1: options})
+    edited = Image.open(io.BytesIO(studio.edited(work)))
+    expected = studio.editor.edit(face, aligned=True, source_mask=studio.mask(work, 1)[1], **options)
     assert np.array_equal(edited, expected.image)
     assert not np.array_equal(edited, face)
-    assert "--open-mouth 0.5 --remove=glasses" in studio.preview(state, "face")["command"]
+    assert "--open-mouth 0.5 --remove=glasses" in studio.replay(work)["command"]
+
+
+def test_a_preview_of_a_window_is_that_part_of_the_download(monkeypatch):
+    monkeypatch.setattr("facialgan.editing.locate.Detector", GroupDetector)
+    studio = Studio(FaceEditor.load(tiny_model()), draw_face(3, 128))
+    photo, box = studio.open(encode(group_photo(), "PNG"), "us.png", False)["key"], (100, 60, 460, 260)
+    faces = {1: {"seed": 1}, 2: {"scale": {"eyes": 1.6}}}
+    url = studio.preview(Preview(photo=photo, faces=faces, window={"box": box, "scale": 0.5}))["picture"]
+    shown = np.asarray(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))), float)
+    edited = Image.open(io.BytesIO(studio.edited(Work(photo=photo, faces=faces))))
+    misses = [np.abs(shown - picture.resize((180, 100), box=box)) for picture in (edited, group_photo())]
+    for face in (np.s_[:, :75], np.s_[25:55, 125:175]):
+        assert misses[0][face].mean() < misses[1][face].mean() / 2
 
 
 def test_a_busy_port_is_reported(studio):

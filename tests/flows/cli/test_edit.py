@@ -21,6 +21,8 @@ from facialgan.editing.output import Edited
 from facialgan.editing.request import EditRequest, PerPart
 from facialgan.errors import InputError
 from flows.cli import main
+from infra.services.servers import editor_token
+from infra.settings import Settings
 from tests.tiny_model import tiny_model
 
 
@@ -164,6 +166,7 @@ def test_the_editor_opens_with_no_detector_and_stops_on_ctrl_c(monkeypatch):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as server:
         try:
             address = json.loads(server.stdout.readline())["url"]
+            assert address.endswith(editor_token(Settings.from_environment()))  # so open pages outlive a restart
             sample = httpx.URL(address).copy_with(path="/api/sample")
             assert httpx.post(sample, timeout=60, trust_env=False, follow_redirects=True).json()["name"] == "sample.png"
         finally:
