@@ -74,7 +74,7 @@ def opened(editor: FaceEditor, faces: Faces, scheme: Scheme) -> list[Portrait]:
     """Only a model with no segmenter is given the data's masks, which number the parts of `scheme`."""
     portraits = editor.open_crops(faces.image)
     for portrait, labels in zip(portraits, faces.labels.numpy(), strict=True):
-        portrait.given_mask = None if editor.engine.segmenter else scheme.merge(labels)
+        portrait.given_mask = None if editor.segments else scheme.merge(labels)
     return portraits
 
 

@@ -40,7 +40,7 @@ class Bundle(nn.Module):
         self.config, self.domains, self.provenance = config, tuple(domains), dict(provenance or {})
         self.scheme = segmenter.scheme if segmenter else scheme  # of its masks
         recipe = recipe_of(config.architecture)
-        self.generator = recipe.generator(config, self.scheme.merged)
+        self.generator = recipe.generator(config, self.scheme.merged, len(domains))
         self.mapping_network = recipe.mapping_network(config, len(domains))
         self.style_encoder = recipe.style_encoder(config, len(domains))
         self.segmenter = segmenter

@@ -10,6 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from facialgan.bundle import Bundle
+from facialgan.recipes import defaults_of
+from facialgan.restyling.draft import GUIDES
 from facialgan.storage import replacing
 from facialgan.tensors import edited_parts, to_channels
 
@@ -45,20 +47,27 @@ def export_onnx(bundle: Bundle, folder: Path) -> list[Path]:
     """Write a file per network, and `onnx.json`, which names the domains and classes."""
     config, batch = bundle.config, 2  # torch.export takes a batch of 1 for a constant
     image, domain = torch.zeros(batch, 3, config.size, config.size), torch.zeros(batch, dtype=torch.int64)
-    labels = {
-        f"{name}_labels": torch.zeros(batch, config.size, config.size, dtype=torch.uint8)
-        for name in ("source", "target")
-    }
-    style, latent = torch.zeros(batch, config.style), torch.zeros(batch, config.latent)
-    networks: dict[str, tuple[nn.Module, dict[str, Tensor], list[str]]] = {
-        "generator": (_Generator(bundle), {"image": image, "style": style, **labels}, ["edited"]),
-        "style_encoder": (bundle.style_encoder, {"image": image, "domain": domain}, ["style"]),
-        "mapping_network": (bundle.mapping_network, {"latent": latent, "domain": domain}, ["style"]),
-    }
+    latent = {"latent": torch.zeros(batch, config.latent), "domain": domain}
+    networks: dict[str, tuple[nn.Module, dict[str, Tensor], list[str]]]
+    if defaults_of(config.architecture).regional:
+        guides = torch.zeros(batch, GUIDES, config.size, config.size)
+        networks = {
+            "generator": (bundle.generator, {"draft": image, "guides": guides, "domain": domain}, ["picture", "gain"]),
+            "mapping_network": (bundle.mapping_network, latent, ["maps", "palette"]),
+        }
+    else:
+        labels = {f"{name}_labels": torch.zeros_like(image[:, 0], dtype=torch.uint8) for name in ("source", "target")}
+        given = {"image": image, "style": torch.zeros(batch, config.style), **labels}
+        networks = {
+            "generator": (_Generator(bundle), given, ["edited"]),
+            "style_encoder": (bundle.style_encoder, {"image": image, "domain": domain}, ["style"]),
+            "mapping_network": (bundle.mapping_network, latent, ["style"]),
+        }
     if bundle.segmenter is not None:
         networks["segmenter"] = (_Segmenter(bundle.segmenter), {"image": image}, ["labels", "domain"])
     description = {
         "format_version": FORMAT_VERSION,
+        "architecture": config.architecture,
         "size": config.size,
         "domains": bundle.domains,
         "parts": bundle.scheme.editable,

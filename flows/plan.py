@@ -17,7 +17,7 @@ from facialgan.config.model import ModelConfig
 from facialgan.config.training import TrainingConfig
 from facialgan.device import Compute
 from facialgan.errors import InputError
-from facialgan.recipes import defaults_of, recipe_of
+from facialgan.recipes import defaults_of, learning_of
 from facialgan.storage import check_storage, locate
 from facialgan.training.retouching import first_trunk
 from flows.bench.timing import median_seconds
@@ -119,7 +119,7 @@ def make_plan(
         )
     if config.training.batch < (least := defaults_of(config.model.architecture).least_batch):
         log.warning("A batch under %d is known to harm the %s recipe.", least, config.model.architecture)
-    recipe_of(config.model.architecture).frozen(config.training)  # that they can be loaded
+    learning_of(config.model.architecture).frozen(config.training)  # that they can be loaded
     if config.retouching.size:
         first_trunk(config.retouching)
     check_storage(settings.storage)

@@ -43,7 +43,7 @@ from infra.locks import locked
 from infra.ray.launcher import available_resources, launch
 from infra.settings import Settings
 
-DRAWN_FACES, DRAWN_CLOSE_UPS = 1500, 400
+DRAWN_FACES = 1000
 
 log = logging.getLogger("facialgan")
 
@@ -60,15 +60,15 @@ class Stages:
     tracker: Tracker
     apart: bool = False  # every job runs in a worker, so that this process holds no CUDA context
 
-    def draw(self, count: int = DRAWN_FACES, merged: bool = True) -> str:
+    def draw(self) -> str:
         """The demo's faces, as a source for `shard`."""
         size = self.config.model.size
 
         def make(location: str) -> None:
             with publishing(location) as folder:
-                write_drawn_faces(folder / "faces", count, size, merged=merged)
+                write_drawn_faces(folder / "faces", DRAWN_FACES, size, merged=False)
 
-        name = stage_name(["data_prep.drawn"], [count, size, merged])
+        name = stage_name(["data_prep.drawn"], [DRAWN_FACES, size])
         return cached("drawn", name, replace(self.settings, storage=str(self.settings.cache)), make) + "/faces"
 
     def source_name(self, source: str) -> str:
@@ -102,30 +102,29 @@ class Stages:
             log.warning("The shards are of %d px, too small to train the parser and the painters on.", size)
             return None
         larger = replace(self, config=replace(self.config, model=replace(self.config.model, size=size)))
-        return larger.shard(source or larger.draw(DRAWN_CLOSE_UPS, merged=False), labeller)
+        return larger.shard(source or larger.draw(), labeller)
 
-    def retouching(self, close_ups: Dataset, start: Path | None = None) -> str:
+    def parser(self, close_ups: Dataset, start: Path | None = None) -> str:
         own = self.config.retouching
-        inputs = [close_ups.fingerprint, pretrained_checksum(own.trunk), _weights(start)]
-        name = stage_name(
-            ["flows.jobs.retouching"], [asdict(own), self.config.seed, self.config.training.precision], inputs
-        )
-        make = partial(self._run, "retouching", close_ups, self._input(start))
-        return cached("retouching", name, self.settings, make)
+        return self._retouching("parser", [own.parser_width, own.parser], close_ups, start)
 
-    def equipped(self, model: Path, retouching: str, close_ups: Dataset) -> Path:
-        """The GAN's model with the parser and the painters. They meet only here, so neither retrains the other."""
+    def painters(self, close_ups: Dataset, start: Path | None = None) -> str:
+        own = self.config.retouching
+        return self._retouching("painters", [own.painter_width, own.teeth, own.folds, own.glasses], close_ups, start)
+
+    def equipped(self, model: Path, parser: str, painters: str, close_ups: Dataset) -> Path:
+        """The GAN's model with the parser and the painters. The painters join only here, so never retrain it."""
 
         def make(location: str) -> None:
-            bundle = Bundle.load(model)
-            equip(bundle, load_file(fetch(retouching) / jobs.RETOUCHING), close_ups, self.config.retouching)
+            bundle, weights = Bundle.load(model), [load_file(fetch(one) / jobs.WEIGHTS) for one in (parser, painters)]
+            equip(bundle, weights[0], weights[1], close_ups, self.config.retouching)
             bundle.provenance |= {"equipped_from": _weights(model)}
             with publishing(location) as folder:
                 bundle.save(folder)
                 for file in (CHECKPOINT, SUMMARY):
                     shutil.copy(model / file, folder)
 
-        name = stage_name(["facialgan.training.retouching"], [], map(output_checksum, (str(model), retouching)))
+        name = stage_name(["facialgan.training.retouching"], [], map(output_checksum, (str(model), parser, painters)))
         return fetch(cached("models", name, self.settings, make))
 
     def segmenter(self, dataset: Dataset, start: Path | None = None) -> str:
@@ -154,10 +153,12 @@ class Stages:
         workers: int,
         start: Path | None = None,
         afresh: bool = False,
+        close_ups: Dataset | None = None,
     ) -> Path:
         """The model's folder. The number of workers has no part in its name.
 
         Runs that differ only in their length are of one line, and unless `afresh` a longer one continues a shorter.
+        With `close_ups`, the segmenter is the parser that was trained on them.
         """
         config, code = self.config, ["flows.jobs.gan", _recipe(self.config.model)]
         inputs = [dataset.fingerprint, _weights(start), _state(start)]
@@ -169,6 +170,7 @@ class Stages:
 
         def make(location: str) -> None:
             inputs = {"segmenter": segmenter, "judges": judges, "checkpoints": checkpoints, **self._input(start)}
+            inputs |= {"close_ups": close_ups.location} if close_ups else {}
             if not afresh and (shorter := shorter_run(f"{self.settings.storage}/models", line, config.training)):
                 inputs["shorter"] = shorter
             self._run("gan", dataset, inputs, location, workers)
@@ -210,6 +212,11 @@ class Stages:
         inputs = [output_checksum(str(folder)) for scored in sets for folder in scored.folders]
         name = stage_name(["evaluation.report.page"], [rules], [*said, *inputs])
         return fetch(cached("reports", name, self.settings, make))
+
+    def _retouching(self, work: str, read: list[Any], close_ups: Dataset, start: Path | None) -> str:
+        inputs = [close_ups.fingerprint, pretrained_checksum(self.config.retouching.trunk), _weights(start)]
+        name = stage_name([f"flows.jobs.{work}"], [*read, self.config.seed, self.config.training.precision], inputs)
+        return cached("retouching", name, self.settings, partial(self._run, work, close_ups, self._input(start)))
 
     def _sharded(self, source: str, name: str, model: Path | Callable[[], Path]) -> Dataset:
         out, size, detector = f"{self.settings.storage}/shards/{name}", self.config.model.size, self.settings.detector

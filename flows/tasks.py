@@ -14,6 +14,7 @@ from prefect.cache_policies import NO_CACHE
 from evaluation.report import PAGE, Report
 from evaluation.verdict import Verdict
 from facialgan.data.manifest import Dataset
+from facialgan.recipes import defaults_of
 from facialgan.storage import fetch
 from facialgan.training import SUMMARY
 from flows import promotion
@@ -70,8 +71,8 @@ class Tasks:
         return self.stages.judges(dataset, self.plan.start, inherit=True)
 
     @stage
-    def train_gan(self, dataset: Dataset, segmenter: str, judges: str, afresh: bool) -> Path:
-        model = self.stages.gan(dataset, segmenter, judges, self.plan.workers, self.plan.start, afresh)
+    def train_gan(self, dataset: Dataset, segmenter: str, judges: str, afresh: bool, close_ups: Dataset | None = None) -> Path:
+        model = self.stages.gan(dataset, segmenter, judges, self.plan.workers, self.plan.start, afresh, close_ups)
         self.training = json.loads((model / SUMMARY).read_text())
         if "gan" not in self.tracker.seen:  # it was reused
             self.training["resumed_from"] = self.training["steps"]
@@ -80,13 +81,32 @@ class Tasks:
         return model
 
     @stage
-    def train_retouching(self) -> tuple[str, Dataset] | None:
-        close_ups = self.stages.close_ups(self.plan.source, self.plan.start)
-        return (self.stages.retouching(close_ups, self.plan.start), close_ups) if close_ups else None
+    def shard_close_ups(self) -> Dataset | None:
+        return self.stages.close_ups(self.plan.source, self.plan.start)
 
     @stage
-    def equip(self, model: Path, retouching: tuple[str, Dataset]) -> Path:
-        return self.stages.equipped(model, *retouching)
+    def train_parser(self, close_ups: Dataset) -> str:
+        return self.stages.parser(close_ups, self.plan.start)
+
+    @stage
+    def train_painters(self, close_ups: Dataset) -> str:
+        return self.stages.painters(close_ups, self.plan.start)
+
+    @stage
+    def equip(self, model: Path, parser: str, painters: str, close_ups: Dataset) -> Path:
+        return self.stages.equipped(model, parser, painters, close_ups)
+
+    def train(self, dataset: Dataset, judges: str, afresh: bool) -> Path:
+        """A regional recipe lays its collages by the parser. Any other has a segmenter of its own in its loss."""
+        config = self.stages.config
+        if not (close_ups := self.shard_close_ups() if config.retouching.size else None):
+            return self.train_gan(dataset, self.pretrain_segmenter(dataset), judges, afresh)
+        parser, painters = self.train_parser(close_ups), self.train_painters(close_ups)
+        if defaults_of(config.model.architecture).regional:
+            model = self.train_gan(dataset, parser, judges, afresh, close_ups)
+        else:
+            model = self.train_gan(dataset, self.pretrain_segmenter(dataset), judges, afresh)
+        return self.equip(model, parser, painters, close_ups)
 
     @stage
     def evaluate(self, model: Path, dataset: Dataset, judges: str) -> Path:
@@ -123,10 +143,7 @@ def run_tasks(plan: Plan, settings: Settings, *, if_changed: bool, afresh: bool)
             log.info(message := f"Neither the data nor the config has changed since version {version}: nothing to do.")
             create_markdown_artifact(message, key="facialgan-summary")
             return {"run_id": run.id, "version": version}
-        segmenter, judges = tasks.pretrain_segmenter(dataset), tasks.train_judges(dataset)
-        retouching = tasks.train_retouching() if config.retouching.size else None
-        model = tasks.train_gan(dataset, segmenter, judges, afresh)
-        model = tasks.equip(model, retouching) if retouching else model
+        model = tasks.train(dataset, judges := tasks.train_judges(dataset), afresh)
         version, verdict = tasks.register(model, tasks.evaluate(model, dataset, judges), dataset, judges)
         folder = tasks.write_report(verdict)
 

@@ -15,8 +15,10 @@ from safetensors.torch import load_file
 from facialgan.bundle import Bundle
 from facialgan.data.manifest import Dataset
 from facialgan.data.shards import FaceSet
+from facialgan.errors import InputError
 from facialgan.tensors import to_channels, to_signal
-from facialgan.training.checkpoint import Checkpoint, capture
+from facialgan.training import CHECKPOINT
+from facialgan.training.checkpoint import Checkpoint, capture, under
 from facialgan.training.run import GanRun
 from facialgan.training.tracking import Tracker
 from flows.cli.evaluate import _config_for
@@ -24,10 +26,7 @@ from flows.plan import make_plan
 from infra.settings import Settings
 from tests.tiny import CPU, tiny_config
 
-RELEASES = {  # the commit that wrote it, and its architecture and learning rate
-    "0.1.0": ("7864f56", "published", 1e-4),
-    "0.2.0": ("4f8051f", "inpainting", 1.5e-3),
-}
+RELEASES = {"0.1.0": "7864f56", "0.2.0": "4f8051f"}  # the commit that wrote each
 
 
 @pytest.fixture(scope="module", params=RELEASES)
@@ -60,10 +59,22 @@ def test_its_model_is_evaluated_under_its_own_protocol(old):
     assert _config_for(Bundle.load(old / "model").provenance, 32, None, []).evaluation == tiny_config().evaluation
 
 
-def test_its_whole_checkpoint_is_fine_tuned_under_any_preset(old, release, tmp_path):
+def test_its_checkpoint_gives_its_model(old):
+    model, average = Bundle.load(old / "model"), under("average.", Checkpoint.load(old / "model" / CHECKPOINT).tensors)
+    torch.testing.assert_close(average, dict(model.state_dict()), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("release", ["0.2.0"], indirect=True)
+def test_a_model_of_a_retired_recipe_is_not_fine_tuned(old, tmp_path):
+    with pytest.raises(InputError, match="still edit, but can no longer be trained"):
+        settings = Settings(tmp_path, str(tmp_path / "storage"))
+        make_plan(settings, data=str(old / "shards"), preset="small", minutes=1, from_model=str(old / "model"))
+
+
+@pytest.mark.parametrize("release", ["0.1.0"], indirect=True)
+def test_its_whole_checkpoint_is_fine_tuned_under_any_preset(old, tmp_path):
     offline = [f"evaluation.metrics.{name}=false" for name in ("fid", "fid_dinov2", "lpips", "identity")]
     offline += ["retouching.trunk=null"]
-    offline += ["training.features=null"] * (release != "0.1.0")
     plan = make_plan(
         Settings(tmp_path, str(tmp_path / "storage")),
         data=str(old / "shards"),
@@ -71,11 +82,11 @@ def test_its_whole_checkpoint_is_fine_tuned_under_any_preset(old, release, tmp_p
         overrides=[*offline, "evaluation.judges.classifier_start=null", "training.steps=2"],
         from_model=str(old / "model"),
     )
-    assert (plan.config.model.architecture, plan.config.training.learning_rate) == RELEASES[release][1:]
+    assert (plan.config.model.architecture, plan.config.training.learning_rate) == ("published", 1e-4)
     config = replace(plan.config, training=replace(plan.config.training, previews=1))
     dataset, segmenter = Dataset.open(plan.source), Bundle.load(plan.start).segmenter
     run = GanRun(config, dataset, segmenter, str(tmp_path / "checkpoints"), CPU, Tracker(), plan.start)
-    stored, found = Checkpoint.load(old / "model" / "checkpoint.safetensors").tensors, capture(run.state)
+    stored, found = Checkpoint.load(old / "model" / CHECKPOINT).tensors, capture(run.state)
     assert found.keys() == stored.keys()
     assert all(torch.equal(found[key], stored[key]) for key in stored if "discriminator" in key or "adam" in key)
     run.train()

@@ -11,7 +11,7 @@ from facialgan.recipes import defaults_of
 
 # As shares of the GAN's budget. The champion is evaluated too.
 SEGMENTER, CLASSIFIER, JUDGE_SEGMENTER, EMBEDDER, PREVIEWS = 0.1, 0.05, 0.1, 0.03, 0.06
-RETOUCHING = {"parser": 0.09, "teeth": 0.08, "folds": 0.025, "glasses": 0.045}
+RETOUCHING = {"parser": 0.16, "teeth": 0.07, "folds": 0.025, "glasses": 0.035}
 # For each count: its share; the core-seconds in bf16 that one takes at any size, and more at 256 px; and the least.
 COUNTS = {
     "sources": (0.1, 0.4, 1.7, 4),

@@ -37,7 +37,6 @@ class TrainingConfig:
     mapping_learning_rate: float = 1e-6
     weight_decay: float = 1e-4
     ema: float = 0.999
-    segmentation_weight: float = 2.0
     compile: bool | None = None  # None: on a GPU, if the run is long
     precision: str = "auto"  # or bf16, or fp32
     previews: int = 10  # sample grids and cheap evaluations over the whole run

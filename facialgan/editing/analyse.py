@@ -1,8 +1,9 @@
 """The second step of an edit: what the networks see in a face."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
@@ -12,12 +13,12 @@ from torch import Tensor
 from facialgan.editing.alignment import Matrix, invert, warp
 from facialgan.editing.engine import Engine
 from facialgan.editing.locate import Located
+from facialgan.editing.surroundings import Surroundings
 from facialgan.editing.tone import Tone
 from facialgan.errors import InputError
 from facialgan.images import ImageSource, name_of, read_labels
 from facialgan.labels import BACKGROUND, SKIN, Labels, Scheme
 from facialgan.masks import Shape, resized
-from facialgan.recipes.spec import Content
 from facialgan.warping.anatomy import SIDE, Anatomy
 from facialgan.warping.deformation import Deformation
 
@@ -57,7 +58,7 @@ class Portrait(Located):
     place: int  # in its batch
     given_mask: Labels | None = None
     given_domain: int | None = None
-    contents: dict[bytes, Content] = field(default_factory=dict)  # the generator's latest encodings, by their labels
+    latest: dict[Hashable, Any] = field(default_factory=dict)  # what the last few restyles can reuse
     bare: "Portrait | None" = None  # without its glasses, once that has been asked for
     unspectacled: bool = False  # whether this is such a one, and did wear any
     _followed: tuple[Labels, Deformation] | None = None
@@ -78,6 +79,11 @@ class Portrait(Located):
             labels = self.to_labels(self.given_mask, SIDE)
             scheme = self.scheme if labels.max() > SKIN else self.scheme.merged
         return Anatomy.among(self.neighbours, self.findings.faces[self.place].fine_crop, labels, scheme)
+
+    @cached_property
+    def surroundings(self) -> Surroundings:
+        trusted = self.given_mask is not None and "hair" in self.anatomy.scheme.numbers
+        return Surroundings.of(self, self.anatomy, self.findings.engine, trusted)
 
     @cached_property
     def untouchable(self) -> Shape | None:

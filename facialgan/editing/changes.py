@@ -10,6 +10,7 @@ from facialgan.editing.analyse import Portrait
 from facialgan.editing.request import ALL
 from facialgan.errors import check_range
 from facialgan.labels import Labels
+from facialgan.masks import Shape
 from facialgan.warping.anatomy import Anatomy
 from facialgan.warping.deformation import Deformation
 from facialgan.warping.reshape import Reshape
@@ -51,16 +52,33 @@ class Edit:
 
     @cached_property
     def wanted(self) -> Anatomy:
-        """The face as it was painted."""
-        portrait, anatomy = self.portrait, self.portrait.anatomy
+        """The face as it was painted, less the hair that the generator is to add or take away."""
+        anatomy = self.portrait.anatomy
         if self.painted is None:
             return anatomy
+        return replace(
+            anatomy, labels=np.where(np.logical_or(*self.painted_hair), anatomy.labels, self._repainted.labels)
+        )
+
+    @cached_property
+    def painted_hair(self) -> tuple[Shape, Shape]:
+        """What a brush added, and what it removed. Where it put the face in the hair's place, the face is moved."""
+        anatomy = self.portrait.anatomy
+        if self.painted is None or not self.portrait.findings.engine.regional:
+            return (np.zeros_like(anatomy.face),) * 2
+        old, new = anatomy.shape("hair"), self._repainted.shape("hair")
+        return new & ~old, old & ~new & ~self._repainted.face
+
+    @cached_property
+    def _repainted(self) -> Anatomy:
+        assert self.painted is not None
+        portrait, anatomy = self.portrait, self.portrait.anatomy
         own = anatomy.labels if self.painted.shape == anatomy.labels.shape else portrait.labels
         return replace(anatomy, labels=portrait.refined(self.painted, own))
 
     @cached_property
     def deformation(self) -> Deformation:
-        """How the photo's pixels move, where there is no restyle."""
+        """How the photo's pixels move."""
         anatomy = self.portrait.anatomy
         parts_lips = "teeth" in self.portrait.findings.engine.painters and "lips" in anatomy.scheme.numbers
         start = Deformation(anatomy) if self.painted is None else self.portrait.following(self.wanted, parts_lips)
@@ -85,11 +103,22 @@ class Edit:
 
     @property
     def restyles(self) -> bool:
+        """A regional model turns a face to any domain that is asked for, whatever its own is guessed to be."""
+        if self.painted is not None and any(shape.any() for shape in self.painted_hair):
+            return True
         if not self.look.strength:
             return False
         if any(style is not None for style, _ in self.look.shares):
             return True
-        return self.look.domain is not None and self.look.domain != self.portrait.domain
+        regional = self.portrait.findings.engine.regional
+        return self.look.domain is not None and (regional or self.look.domain != self.portrait.domain)
+
+    @property
+    def moves_pixels(self) -> bool:
+        """A generator that translates the whole crop draws the new shapes itself."""
+        if self.restyles and not self.portrait.findings.engine.regional:
+            return False
+        return self.deformation.field is not None
 
     def _changed(self, labels: Labels, before: Labels, after: Labels) -> Labels:
         """`labels`, changed as finer ones were."""

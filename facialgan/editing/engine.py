@@ -3,9 +3,11 @@
 import copy
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from facialgan.bundle import Bundle
@@ -14,9 +16,14 @@ from facialgan.editing.locate import Pixels
 from facialgan.errors import InputError
 from facialgan.labels import Labels
 from facialgan.networks.blocks import ResamplingConv
+from facialgan.networks.parser import Parser
 from facialgan.painting.canvas import Canvas, Cover, Paint, Picture, inputs
 from facialgan.pretrained import fold_batch_norms
+from facialgan.recipes import defaults_of
 from facialgan.recipes.spec import Content
+from facialgan.restyling.draft import STRIDE
+from facialgan.restyling.planes import Plane
+from facialgan.restyling.sketch import Sketch
 from facialgan.tensors import edited_parts, stacked, to_channels, to_pixels, to_signal
 
 
@@ -26,8 +33,9 @@ class Engine:
     def __init__(self, bundle: Bundle, compute: Compute) -> None:
         self.compute, self.scheme = compute, bundle.scheme
         self.latent, self.domains = bundle.config.latent, len(bundle.domains)
-        self.generator = _frozen(bundle.generator, compute)
-        self.style_encoder = _frozen(bundle.style_encoder, compute)
+        self.regional = defaults_of(bundle.config.architecture).regional
+        self.generator: Any = _frozen(bundle.generator, compute)
+        self.style_encoder: Any = _frozen(bundle.style_encoder, compute)
         # These stay in fp32, so that a seed or a photo gives the same style, mask or reshape on any hardware.
         exact = Compute(compute.device, "fp32")
         self.mapping_network = _frozen(bundle.mapping_network, exact)
@@ -49,13 +57,36 @@ class Engine:
         return list(zip(labels.cpu().numpy(), domains.tolist(), strict=True))
 
     @torch.inference_mode()
+    def parse(self, picture: Pixels, size: int) -> Labels:
+        """Of a frame of any shape, around a crop of this `size`."""
+        assert isinstance(self.segmenter, Parser)
+        return self.segmenter.predict(self._signal([picture]), self.segmenter.size / size)[0][0].cpu().numpy()
+
+    @torch.inference_mode()
+    def sketch(self, seed: int, domain: int) -> Sketch:
+        drawn = self.mapping_network(self._latent(seed), torch.tensor([domain], device=self.compute.device))
+        return Sketch(*(_finite(rows)[0].cpu().numpy() for rows in drawn))
+
+    @torch.inference_mode()
+    def finish(self, draft: Plane, guides: Plane, domain: int) -> tuple[Plane, Plane]:
+        """A regional generator's picture (3, H, W), and the gain (H, W) of the draft's detail."""
+        (height, width), device = draft.shape[1:], self.compute.device
+        padded = [
+            F.pad(torch.from_numpy(planes[None]).to(device), (0, -width % STRIDE, 0, -height % STRIDE), "replicate")
+            for planes in (draft, guides)
+        ]
+        with self.compute.autocast():
+            picture, gain = self.generator(*padded, torch.tensor([domain], device=device))
+        return _finite(picture)[0, :, :height, :width].cpu().numpy(), gain[0, 0, :height, :width].cpu().numpy()
+
+    @torch.inference_mode()
     def photo_styles(self, faces: Sequence[Pixels]) -> Tensor:
         with self.compute.autocast():
             return self.style_encoder.readings(self._signal(faces)).float()
 
     @torch.inference_mode()
     def random_styles(self, seed: int) -> Tensor:
-        latent = torch.randn(1, self.latent, generator=torch.Generator().manual_seed(seed)).to(self.compute.device)
+        latent = self._latent(seed)
         return self.mapping_network(latent.expand(self.domains, -1), torch.arange(self.domains, device=latent.device))
 
     @torch.inference_mode()
@@ -79,6 +110,9 @@ class Engine:
         return ((_finite(paint)[0].permute(1, 2, 0) + 1) / 2).clamp(0, 1).cpu().numpy(), needed[
             0, 0
         ].sigmoid().cpu().numpy()
+
+    def _latent(self, seed: int) -> Tensor:
+        return torch.randn(1, self.latent, generator=torch.Generator().manual_seed(seed)).to(self.compute.device)
 
     def _signal(self, faces: Sequence[Pixels]) -> Tensor:
         return to_signal(stacked(faces).to(self.compute.device))

@@ -36,7 +36,9 @@ class FaceEditor:
         self.size, self.domains, self.provenance = bundle.config.size, bundle.domains, bundle.provenance
         self.scheme, self.locate = bundle.scheme, Locator(self.size, detector)
         self.engine, self.parts = Engine(bundle, compute or Compute.choose()), parts_of(bundle.scheme)
-        self.takes: tuple[str, ...] = (ALL,)  # the first is the default
+        self.segments = bundle.segmenter is not None
+        regions = self.engine.regional and "hair" in self.scheme.present
+        self.takes = TAKES if regions else (ALL,)  # the first is the default
 
     @classmethod
     def load(

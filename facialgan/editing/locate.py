@@ -52,10 +52,14 @@ class Located:
     @cached_property
     def neighbours(self) -> Shape:
         """In the fine crop, the heads of the other faces that were found."""
+        return self.others(self.matrix * (SIDE / len(self.crop)), (SIDE, SIDE))
+
+    def others(self, matrix: Matrix, shape: tuple[int, int]) -> Shape:
+        """Likewise, in any frame that `matrix` takes the photo to."""
         if len(self.found) < 2:
-            return np.zeros((SIDE, SIDE), bool)
-        back = invert(self.matrix * (SIDE / len(self.crop)))
-        points = (places(SIDE) + 0.5) @ back[:, :2].T + back[:, 2]
+            return np.zeros(shape, bool)
+        back = invert(matrix)
+        points = (places(max(shape))[: shape[0], : shape[1]] + 0.5) @ back[:, :2].T + back[:, 2]
         reaches = np.array([face.reach(points) for face in self.found])
         return (reaches.argmin(0) != self.number - 1) & (reaches.min(0) < HEAD)
 

@@ -9,6 +9,9 @@ from torch import Tensor, nn
 BOTTLENECK = 8  # pixels
 SLOPE = 0.2
 EPSILON = 1e-5
+UNIT_SPREAD = (
+    0.08  # of the stored weights of a `UnitConv`: over this, the learning rate is how far a step turns a filter
+)
 
 
 def he_initialise(network: nn.Module) -> None:
@@ -22,6 +25,22 @@ def he_initialise(network: nn.Module) -> None:
 def select_domain(per_domain: Tensor, domain: Tensor) -> Tensor:
     """(N, domains, ...) to (N, ...). Every head is computed, so that each gets a gradient on every DDP rank."""
     return per_domain[torch.arange(domain.shape[0], device=domain.device), domain]
+
+
+class UnitConv(nn.Conv2d):
+    """Each filter has unit length. That keeps a network tame with no gradient penalty, and no state to share."""
+
+    def reset_parameters(self) -> None:
+        nn.init.normal_(self.weight, std=UNIT_SPREAD)
+        if self.bias is not None:
+            nn.init.zeros_(self.bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.conv2d(x, unit_filters(self.weight), self.bias, self.stride, self.padding)
+
+
+def unit_filters(filters: Tensor) -> Tensor:
+    return filters * torch.rsqrt(filters.square().sum((1, 2, 3), keepdim=True))
 
 
 class ResamplingConv(nn.Conv2d):

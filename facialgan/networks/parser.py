@@ -90,13 +90,17 @@ class Parser(nn.Module):
         features = [odds([number == feature for number in merged]) for feature in range(BACKGROUND + 1, SKIN)]
         return torch.stack([*features, odds([number != BACKGROUND for number in merged])], 1), domain
 
-    def predict(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        """Label maps (N, H, W) uint8 and domains (N,) of aligned faces, which may be of any size."""
-        logits, domain = self._parts_at_size_of(image)
+    def predict(self, image: Tensor, scale: float | None = None) -> tuple[Tensor, Tensor]:
+        """Label maps (N, H, W) uint8 and domains (N,) of aligned faces, which may be of any size.
+
+        Pictures of more than the crop need the `scale` that takes the crop to the parser's size.
+        """
+        logits, domain = self._parts_at_size_of(image, scale)
         return logits.max(1).indices.to(torch.uint8), domain.argmax(1)
 
-    def _parts_at_size_of(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        logits, domain = self.parts(F.interpolate(image, self.size, mode="bilinear", antialias=True))
+    def _parts_at_size_of(self, image: Tensor, scale: float | None = None) -> tuple[Tensor, Tensor]:
+        size = [round(scale * side) for side in image.shape[2:]] if scale else self.size
+        logits, domain = self.parts(F.interpolate(image, size, mode="bilinear", antialias=True))
         background, parts, in_front = logits.float().split([1, self.in_front - 1, 1], 1)
         logits = torch.cat([torch.logaddexp(background, in_front), parts], 1)
         return F.interpolate(logits, image.shape[2:], mode="bilinear"), domain

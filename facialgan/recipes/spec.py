@@ -43,13 +43,21 @@ class BaseStyleEncoder(nn.Module):
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """A layer that belongs to one domain lies under `unshared.<domain>`, so that fine-tuning can carry it by name."""
-
-    generator: Callable[[ModelConfig, Scheme], BaseGenerator]
-    mapping_network: Callable[[ModelConfig, int], nn.Module]  # these three take the number of domains
-    style_encoder: Callable[[ModelConfig, int], BaseStyleEncoder]
+class Learning:
     discriminator: Callable[[ModelConfig, int], nn.Module]
     draw: Callable[..., Any]  # from a `training.batches.Draw` to one face's row of the batch
     objective: Callable[..., Any]  # a `training.updates.Objective`, from the networks, `segmenter` and `recipe`
     frozen: Callable[[Any], dict[str, nn.Module]] = lambda training: {}  # further networks for the objective
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Each network takes the number of domains.
+
+    A layer that belongs to one domain lies under `unshared.<domain>`, so that fine-tuning can carry it by name.
+    """
+
+    generator: Callable[[ModelConfig, Scheme, int], nn.Module]
+    mapping_network: Callable[[ModelConfig, int], nn.Module]
+    style_encoder: Callable[[ModelConfig, int], nn.Module]
+    learning: Learning | None = None  # None: its models open and edit, but no more are trained

@@ -10,7 +10,7 @@ from torch import Tensor
 from facialgan.config import Config
 from facialgan.data.stream import Pairing
 from facialgan.labels import Labels, Scheme
-from facialgan.recipes import recipe_of
+from facialgan.recipes import learning_of
 from facialgan.tensors import to_channels, to_signal
 
 _ITERATION, _FACE = 101, 102  # keep these random streams apart from each other and from the data order
@@ -51,7 +51,7 @@ def over(function: Callable[..., Any], *batches: Any) -> Any:
 
 def draw_batch(pairing: Pairing, config: Config, step: int, first: int) -> Any:
     """`first` is the place of this rank's first face in the global batch: a face's draws depend on that alone."""
-    draw, rows = recipe_of(config.model.architecture).draw, list[Any]()
+    draw, rows = learning_of(config.model.architecture).draw, list[Any]()
     roles = [
         map(Face, faces.image.numpy(), faces.labels.numpy(), faces.domain.tolist(), faces.smile.tolist())
         for faces in (pairing.source, *pairing.references, pairing.donor)

@@ -9,7 +9,6 @@ import torch
 from torch.utils import data
 
 from facialgan.config import Config
-from facialgan.data.manifest import Dataset
 from facialgan.data.shards import FaceSet
 from facialgan.data.stream import Stream
 from facialgan.errors import FacialGANError
@@ -32,11 +31,11 @@ class _Draws(data.Dataset[Any]):
 
 
 def feed(
-    dataset: Dataset, config: Config, device: torch.device, start: int = 0, rank: int = 0, world: int = 1
+    faces: FaceSet, config: Config, device: torch.device, start: int = 0, rank: int = 0, world: int = 1
 ) -> Generator[tuple[Any, float], None, None]:
     """The batch of each step from `start` on, and the seconds spent waiting for it."""
     loaders, batch = LOADERS[device.type], config.training.batch
-    stream = Stream(FaceSet(dataset, "train"), config.seed, batch, rank, world)
+    stream = Stream(faces, config.seed, batch, rank, world)
     loader = data.DataLoader(
         _Draws(stream, config, rank * batch // world),
         batch_size=None,
@@ -51,5 +50,5 @@ def feed(
         if isinstance(drawn, Exception):
             raise drawn
         waited = time.perf_counter() - began
-        yield send_batch(drawn, stream.face_set.scheme, device), waited
+        yield send_batch(drawn, faces.scheme, device), waited
         began = time.perf_counter()

@@ -11,8 +11,9 @@ from torch import Tensor, nn
 from facialgan.bundle import Bundle
 from facialgan.config import Config
 from facialgan.device import Compute
+from facialgan.networks.parser import Parser
 from facialgan.networks.segmenter import Segmenter
-from facialgan.recipes import recipe_of
+from facialgan.recipes import learning_of
 from facialgan.training.batches import split
 from facialgan.training.distributed import Replicas
 from facialgan.training.updates import AVERAGED, Objective, Updates
@@ -23,9 +24,9 @@ log = logging.getLogger(__name__)
 class GanState:
     """The four networks, their optimisers, and the moving average that becomes the model."""
 
-    def __init__(self, config: Config, domains: Sequence[str], segmenter: Segmenter, compute: Compute) -> None:
+    def __init__(self, config: Config, domains: Sequence[str], segmenter: Segmenter | Parser, compute: Compute) -> None:
         self.recipe, self.compute = config.training, compute
-        spec = recipe_of(config.model.architecture)
+        spec = learning_of(config.model.architecture)
         torch.manual_seed(config.seed)
         live = compute.place(Bundle(config.model, domains, scheme=segmenter.scheme))
         self.networks: dict[str, nn.Module] = {name: live.get_submodule(name) for name in AVERAGED}

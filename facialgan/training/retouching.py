@@ -1,6 +1,5 @@
 """Training the parser and the painters, and giving them to a model."""
 
-import copy
 from collections.abc import Mapping
 
 import torch
@@ -32,46 +31,63 @@ def first_trunk(config: RetouchingConfig) -> Trunk:
     return trunk
 
 
-def train_retouching(
+def new_parser(dataset: Dataset, config: RetouchingConfig) -> Parser:
+    return Parser(min(dataset.size, SIDE), config.parser_width, len(dataset.domains), dataset.scheme)
+
+
+def trained_parser(
     dataset: Dataset,
     config: RetouchingConfig,
     seed: int,
     compute: Compute,
     tracker: Tracker,
     start: Bundle | None = None,
-) -> dict[str, Tensor]:
-    """The weights of all, for `equip`. Data whose labels lack the lips gives no painters; without glasses, not theirs.
-
-    Those networks of `start` that have the same shape give the first weights.
-    """
-    faces = FaceSet(dataset, "train", merged=False)
+) -> Parser:
+    """That of `start` gives the first weights, if it has the same shape."""
     torch.manual_seed(seed)
     compute.prepare_for_training()
-    trunk, parser = first_trunk(config), _parser(dataset, config)
-    parser.trunk = copy.deepcopy(trunk)
-    old = start.segmenter if start else None
+    parser, old = new_parser(dataset, config), start.segmenter if start else None
+    parser.trunk = first_trunk(config)
     if isinstance(old, Parser) and (old.width, old.scheme.parts) == (parser.width, parser.scheme.parts):
         parser.load_state_dict(old.state_dict() | parser.to_domain.state_dict(prefix="to_domain."))
-    train_parser(parser, faces, config.parser, seed, compute, tracker)
-    networks = nn.ModuleDict({"parser": parser})
+    train_parser(parser, FaceSet(dataset, "train", merged=False), config.parser, seed, compute, tracker)
+    return parser
+
+
+def trained_painters(
+    dataset: Dataset,
+    config: RetouchingConfig,
+    seed: int,
+    compute: Compute,
+    tracker: Tracker,
+    start: Bundle | None = None,
+) -> nn.ModuleDict:
+    """Likewise. Data whose labels lack the lips gives none; without glasses, not theirs."""
+    faces, painters = FaceSet(dataset, "train", merged=False), nn.ModuleDict()
+    torch.manual_seed(seed)
+    compute.prepare_for_training()
+    trunk = first_trunk(config)
     for name, subject in SUBJECTS.items() if "lips" in dataset.scheme.present else ():
         painter = Painter(config.painter_width)
         if start and name in start.painters and start.painters[name].width == painter.width:
             painter.load_state_dict(start.painters[name].state_dict())
         if train_painter(painter, faces, subject, trunk, getattr(config, name), seed, name, compute, tracker):
-            networks[name] = painter
-    return {key: value.cpu().contiguous() for key, value in networks.state_dict().items()}
+            painters[name] = painter
+    return painters
 
 
-def equip(bundle: Bundle, weights: Mapping[str, Tensor], dataset: Dataset, config: RetouchingConfig) -> None:
-    """The parser takes the place of the bundle's segmenter."""
-    parser = _parser(dataset, config)
-    painters = {name: Painter(config.painter_width) for name in SUBJECTS if f"{name}.to_paint.bias" in weights}
-    nn.ModuleDict({"parser": parser, **painters}).load_state_dict(weights)
-    bundle.segmenter, bundle.scheme, bundle.painters = parser, parser.scheme, nn.ModuleDict(painters)
+def equip(
+    bundle: Bundle,
+    parser: Mapping[str, Tensor],
+    painters: Mapping[str, Tensor],
+    dataset: Dataset,
+    config: RetouchingConfig,
+) -> None:
+    """With these weights. The parser takes the place of the bundle's segmenter."""
+    bundle.segmenter, bundle.scheme = new_parser(dataset, config), dataset.scheme
+    bundle.segmenter.load_state_dict(parser)
+    names = [name for name in SUBJECTS if f"{name}.to_paint.bias" in painters]
+    bundle.painters = nn.ModuleDict({name: Painter(config.painter_width) for name in names})
+    bundle.painters.load_state_dict(painters)
     bundle.provenance |= {"retouching_data": dataset.fingerprint, "loss_retouching": config.trunk}
     bundle.eval().requires_grad_(False)
-
-
-def _parser(dataset: Dataset, config: RetouchingConfig) -> Parser:
-    return Parser(min(dataset.size, SIDE), config.parser_width, len(dataset.domains), dataset.scheme)

@@ -20,7 +20,9 @@ from facialgan.data.manifest import Dataset
 from facialgan.data.records import Records
 from facialgan.data.shards import FaceSet
 from facialgan.device import Compute
+from facialgan.networks.parser import Parser
 from facialgan.networks.segmenter import Segmenter
+from facialgan.recipes import defaults_of
 from facialgan.training import CHECKPOINT, SUMMARY, gan
 from facialgan.training.checkpoint import Checkpoint, CheckpointFolder, capture, restore, under
 from facialgan.training.feed import feed
@@ -60,7 +62,7 @@ class GanRun(Tracker):
         self,
         config: Config,
         dataset: Dataset,
-        segmenter: Segmenter,
+        segmenter: Segmenter | Parser,
         checkpoints: str,
         compute: Compute,
         tracker: Tracker,
@@ -94,8 +96,9 @@ class GanRun(Tracker):
     def train(self, probe: Probe | None = None) -> None:
         """Only the leader needs the probe."""
         recipe, state = self.config.training, self.state
+        regional = defaults_of(self.config.model.architecture).regional
         batches = feed(
-            self.dataset,
+            FaceSet(self.dataset, "train", merged=not (regional and "hair" in state.average.scheme.numbers)),
             self.config,
             state.compute.device,
             self.position.step,

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors.torch import save_file
 
+from facialgan.bundle import Bundle
 from facialgan.config import Config
 from facialgan.config.loading import config_from
 from facialgan.data.manifest import Dataset
@@ -16,8 +18,9 @@ from facialgan.device import Compute
 from facialgan.errors import FacialGANError, InputError
 from facialgan.storage import fetch, is_remote
 from facialgan.training.tracking import Tracker
+from flows.cache import publishing
 
-SEGMENTER, RETOUCHING = "segmenter.safetensors", "retouching.safetensors"
+WEIGHTS = "weights.safetensors"  # of a job that trains one network
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,14 @@ class Job:
 
     def optional(self, role: str) -> Path | None:
         return self.folder(role) if role in self.inputs else None
+
+    @property
+    def start(self) -> Bundle | None:
+        return Bundle.load(folder) if (folder := self.optional("start")) else None
+
+    def publish(self, network: torch.nn.Module) -> None:
+        with publishing(self.out) as out:
+            save_file({key: value.cpu().contiguous() for key, value in network.state_dict().items()}, out / WEIGHTS)
 
 
 def run(values: Mapping[str, Any], device: torch.device | None, tracker: Tracker) -> None:

@@ -12,7 +12,7 @@ from facialgan.bundle import Bundle
 from facialgan.config.evaluation import OFFLINE, Weights
 from facialgan.config.model import ModelConfig
 from facialgan.config.training import Schedule
-from facialgan.recipes.inpainting.config import Training
+from facialgan.recipes.layout.config import Training
 from facialgan.training.tracking import Tracker
 
 SIZE = 32

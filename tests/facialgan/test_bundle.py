@@ -6,8 +6,7 @@ import torch
 from facialgan.bundle import FORMAT_VERSION, Bundle
 from facialgan.config.model import SIZES, ModelConfig
 from facialgan.errors import InputError
-from facialgan.recipes import NAMES, recipe_of
-from facialgan.recipes.inpainting.critic import Features
+from facialgan.recipes import learning_of
 from tests.tiny import tiny_config, tiny_segmenter
 
 
@@ -41,7 +40,7 @@ def test_a_newer_format_is_refused(saved, tmp_path):
 
 
 @pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize("architecture", NAMES)
+@pytest.mark.parametrize("architecture", ["published", "inpainting"])
 @torch.no_grad()
 def test_the_networks_fit_every_size_and_each_domain_has_its_own_heads(size, architecture):
     config = ModelConfig(size, 4, 8, mapping_width=16, architecture=architecture)
@@ -49,9 +48,5 @@ def test_the_networks_fit_every_size_and_each_domain_has_its_own_heads(size, arc
     image, masks = torch.randn(1, 3, size, size).expand(3, -1, -1, -1), torch.zeros(3, 4, size, size)
     styles = bundle.style_encoder(image, domains)
     assert bundle.generator(image, styles, masks, masks, torch.zeros(3, 3, dtype=torch.bool)).shape == image.shape
-    discriminator = recipe_of(architecture).discriminator(config, 3)
-    if architecture == "published":
-        verdicts = discriminator(image, domains)
-    else:
-        verdicts = discriminator(Features(None)(image[:1])).domain[0]
-    assert len(styles.unique(dim=0)) == len(verdicts.unique(dim=0)) == 3
+    assert len(styles.unique(dim=0)) == 3
+    assert len(learning_of("published").discriminator(config, 3)(image, domains).unique(dim=0)) == 3

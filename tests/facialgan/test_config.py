@@ -35,7 +35,7 @@ def test_overrides_beat_the_file_which_beats_the_preset(tmp_path, encoding):
     file = tmp_path / "mine.yaml"
     file.write_text("training:\r\n  batch: 16\r\n  learning_rate: 2e-4\r\nseed: 3\r\n", encoding=encoding)
     config = load_config("small", file, ["seed=4"])
-    assert (config.training.batch, config.training.learning_rate, config.seed, config.model.size) == (16, 2e-4, 4, 64)
+    assert (config.training.batch, config.training.learning_rate, config.seed, config.model.size) == (16, 2e-4, 4, 256)
 
 
 def test_paper_at_another_size_takes_our_widths_and_keeps_its_recipe():
@@ -45,7 +45,7 @@ def test_paper_at_another_size_takes_our_widths_and_keeps_its_recipe():
 
 
 def test_an_architecture_brings_its_recipe_and_its_floors():
-    assert load_config("paper", overrides=["model.architecture=inpainting"]).promotion == load_config("full").promotion
+    assert load_config("paper", overrides=["model.architecture=layout"]).promotion == load_config("full").promotion
     recipe = load_config("small", overrides=["model.architecture=published"]).training
     assert recipe == replace(load_config("paper").training, default_steps=load_config("small").training.default_steps)
 
@@ -82,7 +82,7 @@ def test_a_budget_lifts_the_step_count_and_shortens_the_other_stages():
         ("training.accumulate=3", "does not divide"),
         ("training.precision=fp16", "bf16"),
         ("training.cycle_weight=2", "cycle_weight would do nothing"),
-        ("model.architecture=new", "inpainting or published"),
+        ("model.architecture=new", "inpainting or layout or published"),
         ("model.mapping_width=7", "mapping_width would do nothing"),
         ("model.size=100", "32, 64"),
         ("training", "key=value"),

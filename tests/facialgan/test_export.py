@@ -10,13 +10,14 @@ from data_prep.drawn import draw_face
 from facialgan import masks
 from facialgan.bundle import Bundle
 from facialgan.export import export_onnx
-from facialgan.recipes import NAMES
+from facialgan.restyling.draft import GUIDES
 from facialgan.tensors import edited_parts, to_channels, to_signal
 from tests.retouched import SCHEME, retouched_bundle
+from tests.tiny import tiny_config
 from tests.tiny_model import tiny_model
 
 
-@pytest.mark.parametrize("architecture", NAMES)
+@pytest.mark.parametrize("architecture", ["published", "inpainting"])
 @torch.no_grad()
 def test_onnxruntime_agrees_with_torch_at_other_batch_sizes(tmp_path, architecture):
     tiny = Bundle.load(tiny_model())
@@ -66,3 +67,18 @@ def test_a_parser_is_exported_and_the_generator_takes_its_labels(tmp_path):
         for one in (labels, SCHEME.merge(labels))
     )
     assert np.array_equal(by_all, by_five)
+
+
+@torch.no_grad()
+def test_the_layout_recipe_exports_its_generator_and_its_sketcher(tmp_path):
+    export_onnx(bundle := Bundle(tiny_config().model, "ab").eval(), tmp_path)
+    domain = torch.tensor([1, 0, 1])
+    for name, given in {
+        "generator": {"draft": torch.rand(3, 3, 32, 32), "guides": torch.rand(3, GUIDES, 32, 32), "domain": domain},
+        "mapping_network": {"latent": torch.randn(3, bundle.config.latent), "domain": domain},
+    }.items():
+        session = onnxruntime.InferenceSession(tmp_path / f"{name}.onnx")
+        found = session.run(None, {key: value.numpy() for key, value in given.items()})
+        torch.testing.assert_close(
+            [*map(torch.from_numpy, found)], [*getattr(bundle, name)(**given)], atol=1e-3, rtol=0
+        )

@@ -61,7 +61,7 @@ def remade(drawn_dataset, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("file", "old", "new", "expected"),
     [
-        ("facialgan/recipes/inpainting/losses.py", "relu(1 - logits)", "relu(2 - logits)", {"gan", "evaluate"}),
+        ("facialgan/recipes/layout/objective.py", "relu(1 - logits", "relu(2 - logits", {"gan", "evaluate"}),
         (
             "facialgan/training/segmenter.py",
             "DOMAIN_WEIGHT = 0.2",
@@ -70,7 +70,7 @@ def remade(drawn_dataset, tmp_path, monkeypatch):
         ),
         ("evaluation/report/figures.py", "4, 3, 6", "4, 3, 5", {"evaluate"}),
         ("evaluation/report/page.html", "<h1>", "<h1>Our ", set()),
-        ("facialgan/recipes/inpainting/losses.py", "The terms of", "All the terms of", set()),
+        ("facialgan/recipes/layout/objective.py", "What the layout", "All that the layout", set()),
         ("facialgan/recipes/published/losses.py", "0.5 * slope", "0.6 * slope", set()),
         ("facialgan/config/training.py", "    ema: float", "    another: int = 0\n    ema: float", set()),
         ("flows/cli/edit.py", "Wrote", "Saved", set()),
@@ -105,7 +105,7 @@ def test_a_setting_remakes_only_the_stages_that_read_it(remade):
     assert remade(replace(config, evaluation=replace(config.evaluation, outputs=5))) == {"evaluate"}
     assert remade(replace(config, evaluation=replace(config.evaluation, judges=judges))) == {"judges", "evaluate"}
     assert remade(tiny_config(checkpoint_minutes=9, accumulate=2)) == set()
-    assert remade(tiny_config(smile_weight=9)) == {"gan"}
+    assert remade(tiny_config(domain_weight=9)) == {"gan"}
 
 
 def test_a_new_config_field_orphans_nothing(remade):

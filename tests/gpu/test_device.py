@@ -11,10 +11,11 @@ import numpy as np
 import pytest
 import torch
 import torch.distributed as dist
+from PIL import Image
 
 from facialgan.device import Compute
-from facialgan.editing.engine import Engine
-from facialgan.masks import smile
+from facialgan.editing.face_editor import FaceEditor
+from facialgan.images import labels_image
 from facialgan.training import distributed, feed, gan
 from facialgan.training.batches import make_batch
 from facialgan.training.checkpoint import Checkpoint, capture, restore
@@ -101,10 +102,9 @@ def test_loaders_bring_each_batch_to_the_device_after_it_has_begun_to_work(prese
     noise = SimpleNamespace(
         pairing=lambda step: noise_pairing(4, 32, step), face_set=noise_pairing(1, 32)
     )  # writing shards needs more packages
-    monkeypatch.setattr(feed, "FaceSet", lambda *_, **__: None)
     monkeypatch.setattr(feed, "Stream", lambda *_: noise)
     monkeypatch.setitem(feed.LOADERS, "cpu", feed.LOADERS["cuda"])
-    for step, (batch, _) in enumerate(islice(feed.feed(None, run.config, HERE.device), 6)):
+    for step, (batch, _) in enumerate(islice(feed.feed(noise.face_set, run.config, HERE.device), 6)):
         torch.testing.assert_close(batch, make_batch(noise.pairing(step), run.config, step, 0, HERE.device))
 
 
@@ -118,9 +118,11 @@ def test_a_checkpoint_returns_to_the_device(preset, tmp_path):
 def test_an_edit_at_the_default_precision_is_near_the_exact_one(preset):
     model, face = Run(preset, CPU).state.average, noise_pairing(1, 32).source
     pixels, labels = face.image[0].permute(1, 2, 0).numpy(), face.labels[0].numpy()
+    photo = Image.fromarray(pixels)
     fast, exact = (
-        engine.paint(engine.contents([pixels], [labels], [smile(labels, 1)]), engine.photo_styles([pixels])[:, 1])[0]
-        * 1.0
-        for engine in (Engine(model, Compute.choose()), Engine(model, CPU))
+        np.asarray(
+            editor.edit(photo, seed=1, domain="b", smile=1, source_mask=labels_image(labels), aligned=True).image, float
+        )
+        for editor in (FaceEditor(model, compute=Compute.choose()), FaceEditor(model, compute=CPU))
     )
-    assert np.abs(fast - exact).mean() < 0.1 * exact.std()
+    assert np.abs(fast - exact).mean() < 0.1 * exact.std() < np.abs(exact - pixels).mean()

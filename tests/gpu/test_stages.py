@@ -26,7 +26,7 @@ from facialgan.device import Compute
 from facialgan.images import labels_image
 from facialgan.labels import NOSE, SKIN
 from facialgan.training import feed
-from facialgan.training.retouching import equip, train_retouching
+from facialgan.training.retouching import equip, trained_painters, trained_parser
 from facialgan.training.run import GanRun
 from facialgan.training.segmenter import train_segmenter
 from facialgan.training.tracking import Tracker
@@ -96,7 +96,8 @@ def test_the_parser_the_painters_and_a_reshape_keep_to_their_device(gpu, tmp_pat
     face, labels = draw_face(drawn_seed(smiling=False), 256, merged=False)
     model, config = retouched_bundle(), RetouchingConfig(128, None, 2, 4, brief, brief, brief, brief)
     with gpu:
-        equip(model, train_retouching(data, config, 0, Compute.choose(), Tracker()), data, config)
+        trained = (train(data, config, 0, Compute.choose(), Tracker()) for train in (trained_parser, trained_painters))
+        equip(model, *(network.state_dict() for network in trained), data, config)
         editor = FaceEditor(model)
         assert editor.segment(face, aligned=True).size == face.size
         assert editor.edit(face, aligned=True, source_mask=labels_image(labels), smile=1).image != face

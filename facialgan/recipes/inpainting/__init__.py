@@ -1,1 +1,1 @@
-"""Our own recipe: the generator is given only what it should keep. docs/recipe.md describes it."""
+"""The networks of release 0.2, whose models still open and edit."""

@@ -102,12 +102,6 @@ class MappingNetwork(nn.Module):
         rows = torch.stack(list(self.unshared))[domain]
         return _on_sphere(rows[:, 0] + (latent[:, :, None] * rows[:, 1:]).sum(1))
 
-    def misfit(self, style: Tensor, domain: Tensor) -> Tensor:
-        """Least, on average, when F has the mean and the principal components of these styles."""
-        rows = torch.stack(list(self.unshared))[domain]
-        offset, covariance = style - rows[:, 0], (rows[:, 1:, :, None] * rows[:, 1:, None]).sum(1)
-        return offset.square().mean() + (covariance - (offset[:, :, None] * offset[:, None]).detach()).square().mean()
-
 
 def _on_sphere(style: Tensor) -> Tensor:
     style = widened(style)

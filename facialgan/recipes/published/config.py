@@ -9,6 +9,7 @@ from facialgan.recipes import Defaults
 
 @dataclass(frozen=True)
 class Training(TrainingConfig):
+    segmentation_weight: float = 2.0
     r1_weight: float = 1.0
     style_weight: float = 1.0
     diversity_weight: float = 1.0  # at the start; it falls linearly to zero

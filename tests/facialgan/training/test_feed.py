@@ -25,7 +25,7 @@ def loaders(request, monkeypatch):
 def test_a_rank_gets_the_batch_of_each_step_from_where_it_resumes(drawn_dataset, preset):
     config, stream = tiny_config(preset), Stream(FaceSet(drawn_dataset, "train"), 0, 4, 1, 2)
     before, others = torch.get_rng_state(), multiprocessing.active_children()
-    with closing(feed(drawn_dataset, config, CPU.device, start=5, rank=1, world=2)) as batches:
+    with closing(feed(stream.face_set, config, CPU.device, start=5, rank=1, world=2)) as batches:
         found = [batch for batch, _ in islice(batches, 40)]
     expected = [make_batch(stream.pairing(step), config, step, 2, CPU.device) for step in range(5, 45)]
     torch.testing.assert_close(found, expected, rtol=0, atol=0)
@@ -38,4 +38,4 @@ def test_a_damaged_face_is_one_plain_message(drawn_dataset, tmp_path):
     for file in tmp_path.rglob("*.tar"):
         file.write_bytes(bytes(file.stat().st_size))
     with pytest.raises(InputError, match=r"\A.*is damaged.*\Z"):
-        next(feed(Dataset.open(str(tmp_path)), tiny_config(), CPU.device))
+        next(feed(FaceSet(Dataset.open(str(tmp_path)), "train"), tiny_config(), CPU.device))

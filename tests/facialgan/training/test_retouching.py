@@ -93,13 +93,16 @@ def test_the_stages_give_a_model_its_parser_and_the_painters_that_the_data_allow
         Bundle(stages.config.model, faces.dataset.domains).save(folder)
         for name in (CHECKPOINT, SUMMARY):
             (folder / name).write_text(name)
-    model = stages.equipped(tmp_path / "gan", stages.retouching(faces.dataset), faces.dataset)
+    model = stages.equipped(
+        tmp_path / "gan", stages.parser(faces.dataset), stages.painters(faces.dataset), faces.dataset
+    )
     editor = FaceEditor.load(model)
     assert set(editor.engine.painters) == {"teeth", "folds"}  # no drawn face wears glasses
     assert (editor.size, editor.engine.segmenter.size) == (32, 128)
     assert editor.scheme.numbers == SCHEME.numbers
     assert (model / CHECKPOINT).read_text() == CHECKPOINT
-    assert stages.retouching(faces.dataset, start=model) != stages.retouching(faces.dataset)
+    for stage in (stages.parser, stages.painters):
+        assert stage(faces.dataset, start=model) != stage(faces.dataset)
 
 
 def test_shards_that_are_too_small_train_none_of_them(stages, drawn_dataset):

@@ -1,0 +1,81 @@
+"""A restyle by a regional recipe: a collage of the photo and the style, finished by the generator."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from facialgan.editing.changes import Edit, Style
+from facialgan.editing.engine import Engine
+from facialgan.editing.lifting import Lender, Lifted
+from facialgan.restyling import draft, hair, tones
+from facialgan.restyling.collage import OWN, Collage, Frame, detail_from
+from facialgan.restyling.styling import Donor, styled
+from facialgan.warping.field import ease
+
+KEPT = 4  # restyles of a portrait, since sliders move many times on one
+CONTEXT = 48  # units around the holes that the generator is shown
+KEPT_MARGIN = 4  # units, over which a restyle fades out around what it must not touch
+
+
+def collaged(engine: Engine, edits: Sequence[Edit]) -> list[Lifted]:
+    found = []
+    for edit in edits:
+        key, latest = (edit.look, *(np.packbits(shape).tobytes() for shape in edit.painted_hair)), edit.portrait.latest
+        found.append(latest.pop(key, None) or _restyle(engine, edit))
+        edit.portrait.latest = dict([*latest.items(), (key, found[-1])][-KEPT:])
+    return found
+
+
+def _restyle(engine: Engine, edit: Edit) -> Lifted:
+    look, around = edit.look, edit.portrait.surroundings
+    shares = [(style, share * look.strength) for style, share in look.shares if style is not None and look.strength]
+    shares.sort(key=lambda pair: -pair[1])
+    donors = [(_donor(engine, style, edit), share) for style, share in shares]
+    person, fit = styled(around.person, donors, look.take, edit.portrait.aligned)
+    added, removed = map(around.placed, edit.painted_hair)
+    person = hair.repainted(person, added & ~person.shape("hair"), removed & person.shape("hair"))
+    person = _finished(engine, person, look.domain, look.strength)
+    if around.fixed.any():
+        kept = ease((KEPT_MARGIN - person.frame.distance_to(around.fixed)) / (KEPT_MARGIN - 1.5))
+        person = person.covered(around.person.picture, detail_from(OWN, kept.shape), kept)
+    lender = None
+    if fit and not isinstance(first := shares[0][0], int):
+        lender = Lender(first.surroundings, fit)
+    return Lifted.of(person, around, lender)
+
+
+def _donor(engine: Engine, style: Style, edit: Edit) -> Donor:
+    """Without a domain, a seed's hair is such as people of the photo's apparent one wear. That alters no face."""
+    assert style is not None
+    if not isinstance(style, int):
+        return Donor.of(style.surroundings.person)
+    sketch = engine.sketch(style, edit.domain)
+    person = sketch.drawn(Frame(len(edit.portrait.crop)), np.random.default_rng(style))
+    return Donor(person, tones.skin_tone(person), sketch.logs[-tones.ZONES :], tones.dye_of(person))
+
+
+def _finished(engine: Engine, person: Collage, domain: int | None, strength: float) -> Collage:
+    """With its holes painted, and its face turned to the `domain`, if one was asked for."""
+    frame, turns = person.frame, domain is not None and strength > 0
+    picture, guides = draft.inputs(person, turns, np.random.default_rng(0))
+    free = np.maximum(guides[draft.HOLE], guides[draft.TURN])
+    left, top, width, height = cv2.boundingRect((free > 0.01).view(np.uint8))
+    if not width:
+        return person
+    reach = round(CONTEXT * frame.unit)
+    box = np.s_[max(top - reach, 0) : top + height + reach, max(left - reach, 0) : left + width + reach]
+    change, gain = np.zeros_like(person.picture), np.ones_like(free)
+    painted, gain[box] = engine.finish(picture[:, *box], guides[:, *box], domain or 0)
+    change[box] = (painted - picture[:, *box]).transpose(1, 2, 0) / 2
+    result = replace(
+        person, picture=person.picture + change, detail=person.detail * cv2.merge([gain, gain, np.ones_like(gain)])
+    )
+    if not turns:
+        return result
+    turn = guides[draft.TURN]
+    result = tones.matched(
+        result, person, person.shape("skin") & (frame.y < 175), 96, turn
+    )  # a domain has no skin tone
+    return result.covered(person.picture, person.detail, (1 - strength) * turn * (1 - guides[draft.HOLE]))

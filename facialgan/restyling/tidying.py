@@ -1,0 +1,67 @@
+"""Mending a parser's labels by what is known of heads, and by the photo's own colours."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from facialgan.masks import Shape
+from facialgan.restyling.baring import CHIN
+from facialgan.restyling.collage import FACE, REGIONS, Collage
+from facialgan.restyling.matting import nearest
+from facialgan.restyling.planes import adjoining, dot
+
+LEAST_HAT = 2500  # square units
+TOP_OF_EARS = 105
+REACH = 16  # how far from the labels' edge colour may overrule them
+PASSES = 2
+INVISIBLE = 3e-4  # a squared difference of colour
+
+
+def tidied(person: Collage, others: Shape) -> Collage:
+    """Hair and hats are on this head. What passes for a hat or for jewellery and is neither is hair, or backdrop."""
+    frame, regions = person.frame, person.regions.copy()
+    by_face = frame.distance_to(person.shape(*FACE)) < 8
+    hat = adjoining(person.shape("hat"), by_face & (frame.y < TOP_OF_EARS))
+    hat &= hat.sum() >= LEAST_HAT * frame.unit**2
+    doubtful = person.shape("hat") & ~hat | person.shape("jewellery", "clothes", "neck") & (frame.y < TOP_OF_EARS - 20)
+    hair = person.shape("hair")
+    hair &= adjoining(
+        frame.distance_to(hair) < 5,
+        by_face | (frame.distance_to(person.shape("ears", "neck")) < 4) & (frame.y < 250) | hat,
+    )
+    regions[doubtful | person.shape("hair") & ~hair] = REGIONS["background"]
+    open_air = adjoining(backdrop := regions == REGIONS["background"], np.broadcast_to(frame.y < CHIN, frame.shape))
+    if (islands := backdrop & ~open_air & ~others).any():  # in the chest or the clothes
+        regions[islands] = nearest({name: frame.distance_to(person.shape(name)) for name in ("clothes", "neck")})[
+            islands
+        ]
+    person = replace(person, regions=regions)
+    for _ in range(PASSES if hair.any() else 0):
+        person = _by_colour(person, others)
+    return person
+
+
+def _by_colour(person: Collage, others: Shape) -> Collage:
+    """Between hair and an even backdrop or garment, a pixel belongs to the one whose colour it clearly has."""
+    frame, hair = person.frame, person.shape("hair")
+    outside, inside = frame.distance_to(hair), frame.distance_to(~hair)
+    plain = person.shape("background", "clothes", "jewellery") & ~others
+    clear = plain & (outside > REACH) & person.seen
+    if not clear.any():
+        return person
+    regions = np.where(hair, np.uint8(0), person.regions)
+    regions[hair & (frame.distance_to(person.shape("clothes")) < frame.distance_to(person.shape("background")))] = (
+        REGIONS["clothes"]
+    )
+    behind = person.colours(regions, clear | person.shape(*FACE, "neck", "ears"), 12)
+    off = person.picture - behind
+    unevenness = frame.spread(np.minimum(dot(off, off), 0.02), clear, 24)
+    contrast = frame.spread(person.picture, np.clip(inside / 12, 0, 1) ** 3, 24) - behind
+    strength = dot(contrast, contrast)
+    share, sure = frame.blurred(dot(off, contrast) / (strength + 1e-4), 0.8), strength > 0.03 + 12 * unevenness
+    gained = sure & plain & ~person.shape("jewellery") & (outside < REACH) & (share > 0.5)
+    lost = sure & (frame.blurred(dot(off, off), 0.8) < 0.04 * strength) & (frame.distance_to(plain) < REACH)
+    lost = hair & (lost | (frame.blurred(dot(off, off), 2) < INVISIBLE))
+    lost &= adjoining(lost | plain, plain)
+    gained &= adjoining((frame.distance_to(gained) < 2) | hair, hair)
+    return replace(person, regions=np.where(gained | hair & ~lost, np.uint8(REGIONS["hair"]), regions))

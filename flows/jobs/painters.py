@@ -1,0 +1,11 @@
+"""Train the painters."""
+
+from facialgan.data.manifest import Dataset
+from facialgan.device import Compute
+from facialgan.training.retouching import trained_painters
+from facialgan.training.tracking import Tracker
+from flows.jobs import Job
+
+
+def work(job: Job, dataset: Dataset, compute: Compute, tracker: Tracker) -> None:
+    job.publish(trained_painters(dataset, job.config.retouching, job.config.seed, compute, tracker, job.start))
