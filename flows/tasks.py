@@ -71,7 +71,9 @@ class Tasks:
         return self.stages.judges(dataset, self.plan.start, inherit=True)
 
     @stage
-    def train_gan(self, dataset: Dataset, segmenter: str, judges: str, afresh: bool, close_ups: Dataset | None = None) -> Path:
+    def train_gan(
+        self, dataset: Dataset, segmenter: str, judges: str, afresh: bool, close_ups: Dataset | None = None
+    ) -> Path:
         model = self.stages.gan(dataset, segmenter, judges, self.plan.workers, self.plan.start, afresh, close_ups)
         self.training = json.loads((model / SUMMARY).read_text())
         if "gan" not in self.tracker.seen:  # it was reused

@@ -21,7 +21,7 @@ TRUNCATION = 0.75  # the tails of a Gaussian hold shapes and colours that no hai
 
 
 class Generator(nn.Module):
-    """A U-Net that normalises each pixel by itself, so that what it learns on windows holds for a frame of any shape."""
+    """A U-Net that normalises each pixel by itself, so what it learns on windows holds for any frame."""
 
     def __init__(self, config: ModelConfig, scheme: Scheme, domains: int) -> None:
         super().__init__()
