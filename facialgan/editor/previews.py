@@ -1,8 +1,8 @@
 """Pictures of a window of the edited photo, at the screen's resolution, which are much quicker than the download."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -15,10 +15,11 @@ from facialgan.editing.render import render
 from facialgan.editor.state import Window
 from facialgan.editor.upload import Upload
 
-WINDOWS_KEPT = 6
+LAYERS_KEPT = 12
 
 
-class Rendered(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Rendered:
     asked: object  # what the page sent for it
     edit: Edit
     output: Any
@@ -31,7 +32,11 @@ class Previews:
         self.upload = upload
         self._latest: dict[int, Rendered] = {}
         self._finished: tuple[object, Image.Image] | None = None
-        self._cut = lru_cache(WINDOWS_KEPT)(_cut)
+        self._kept: dict[tuple[Any, ...], Image.Image] = {}  # the least recently used first
+
+    @property
+    def cost(self) -> int:
+        return 4 * self._finished[1].width * self._finished[1].height if self._finished else 0
 
     def rendered(self, number: int, asked: object, plan: Callable[[], Edit], aside: bool) -> Rendered:
         if (latest := self._latest.get(number)) is None or latest.asked != asked:
@@ -56,18 +61,25 @@ class Previews:
         """With the box that it shows. An aligned photo is one face, and is always shown whole."""
         first = self.upload.first
         box = (0, 0, *first.photo.size) if first.aligned else self.box(window)
-        extent = np.subtract(box[2:], box[:2])
-        width, height = np.maximum(np.rint(extent * window.scale), 1).astype(int).tolist()
-        picture = original = self._cut(first, box, (width, height))
-        for face in faces:
-            if face.edit.portrait.unspectacled:
-                bare = self._cut(face.edit.portrait, box, (width, height))
-                picture = Image.composite(bare, picture, Image.fromarray((np.asarray(bare) != original).any(2)))
-        to_photo = np.array([[extent[0] / width, 0, box[0]], [0, extent[1] / height, box[1]], [0, 0, 1]])
-        for face in faces:
-            picture = composite(face.edit, face.output, (picture, face.edit.portrait.matrix @ to_photo))
-        return picture, box
+        width, height = np.maximum(np.rint(np.subtract(box[2:], box[:2]) * window.scale), 1).astype(int).tolist()
+        bare = tuple(face.edit.portrait for face in faces if face.edit.portrait.unspectacled)
+        return self._layers(tuple(faces), bare, box, (width, height)), box
 
+    def _layers(self, *key: Any) -> Image.Image:
+        picture = self._kept.pop(key, None) or self._layered(*key)
+        self._kept = dict([*self._kept.items(), (key, picture)][-LAYERS_KEPT:])
+        return picture
 
-def _cut(portrait: Portrait, box: Box, size: tuple[int, int]) -> Image.Image:
-    return portrait.photo.resize(size, Image.Resampling.BICUBIC, box, reducing_gap=2.0)
+    def _layered(
+        self, faces: tuple[Rendered, ...], bare: tuple[Portrait, ...], box: Box, size: tuple[int, int]
+    ) -> Image.Image:
+        """The photo, then each pair of glasses taken off, then each edit. What lies under the top layer is kept."""
+        if faces:
+            edit, (across, down) = faces[-1].edit, np.subtract(box[2:], box[:2]) / size
+            matrix = edit.portrait.matrix @ np.array([[across, 0, box[0]], [0, down, box[1]], [0, 0, 1]])
+            return composite(edit, faces[-1].output, (self._layers(faces[:-1], bare, box, size), matrix))
+        picture = (bare[-1] if bare else self.upload.first).photo.resize(size, box=box, reducing_gap=2.0)
+        if len(bare) < 2:
+            return picture
+        changed = (np.asarray(picture) != self._layers((), (), box, size)).any(2)
+        return Image.composite(picture, self._layers((), bare[:-1], box, size), Image.fromarray(changed))

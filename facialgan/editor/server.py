@@ -41,7 +41,9 @@ def serving(studio: Studio, port: int = 0, token: str | None = None) -> Iterator
 def _server(studio: Studio, listener: socket.socket, token: str | None) -> tuple[uvicorn.Server, str]:
     """With the address that lets its holder in."""
     app = create_app(studio, token := token or secrets.token_urlsafe(24))
-    config = uvicorn.Config(app, log_level="warning", limit_concurrency=128, timeout_graceful_shutdown=3)
+    config = uvicorn.Config(
+        app, log_level="warning", limit_concurrency=128, timeout_graceful_shutdown=3, headers=[("Model", studio.digest)]
+    )
     return uvicorn.Server(config), f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}"
 
 

@@ -8,7 +8,7 @@ from facialgan.editor.previews import Previews
 from facialgan.editor.upload import Upload
 from facialgan.errors import FacialGANError
 
-BUDGET = 1024 * 2**20  # bytes
+BUDGET = 768 * 2**20  # bytes
 IDLE_SECONDS = 30 * 60
 
 
@@ -21,6 +21,10 @@ class Held:
     upload: Upload
     previews: Previews
     used: float = field(default_factory=time.monotonic)
+
+    @property
+    def cost(self) -> int:
+        return self.upload.cost + self.previews.cost
 
 
 class Shelf:
@@ -35,7 +39,7 @@ class Shelf:
 
     def put(self, key: str, upload: Upload) -> None:
         self._held[key] = Held(upload, Previews(upload))
-        while len(self._held) > 1 and sum(held.upload.cost for held in self._held.values()) > self.budget:
+        while len(self._held) > 1 and sum(held.cost for held in self._held.values()) > self.budget:
             self._held.popitem(last=False)
 
     def get(self, key: str) -> Held:

@@ -41,12 +41,12 @@ class Studio:
             raise InputError("The editor needs a model with a segmenter. Import it again with --segmenter MODEL.")
         self.editor, self.sample, self.model, self.shelf = editor, sample, model, Shelf()
         self.drawn = editor.provenance.get("preset") == "demo"
+        self.digest = hashlib.sha256(repr((editor.provenance, self.describe())).encode()).hexdigest()[:16]
 
     def describe(self) -> dict[str, Any]:
         editor = self.editor
         ranges = {"scale": masks.SCALE_RANGE, "shift": masks.SHIFT_RANGE, "smile": masks.SMILE_RANGE}
         return {
-            "digest": hashlib.sha256(repr(editor.provenance).encode()).hexdigest(),
             "drawn": self.drawn,
             "domains": editor.domains,
             "parts": editor.parts,

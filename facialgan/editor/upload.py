@@ -18,9 +18,8 @@ class Upload:
 
     @property
     def cost(self) -> int:
-        """With one more copy, for the edited photo."""
         faces = [self.first, *self._others.values()]
-        copies = 2 + bool(self.first.cut_out) + sum(bool(face.bare) for face in faces)
+        copies = 1 + bool(self.first.cut_out) + sum(bool(face.bare) for face in faces)
         return 4 * self.first.photo.width * self.first.photo.height * copies + OVERHEAD * len(faces)
 
     def face(self, number: int) -> Portrait:

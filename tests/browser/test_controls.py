@@ -5,7 +5,9 @@ import re
 import numpy as np
 import pytest
 
-from facialgan.labels import BACKGROUND, MOUTH
+from facialgan.editor.server import serving
+from facialgan.editor.studio import Studio
+from facialgan.labels import BACKGROUND, EYES, MOUTH
 from tests.browser.tab import decoded
 from tests.group_photo import HALVES
 
@@ -29,6 +31,19 @@ def test_every_part_has_its_sliders(full_tab, full_studio):
     tab.slide("Open mouth", 0.5)
     options = {"scale": dict.fromkeys(parts, 1.2) | {"nose": (0.8, 1.2)}, "shift": {"nose": (0, 0.01)}}
     assert np.array_equal(tab.download(), in_python(full_studio, **options, open_mouth=0.5))
+
+
+def test_glasses_come_off_a_face_that_wears_them(open_tab, full_studio):
+    face, labels = full_studio.sample
+    spectacled = labels.copy()
+    spectacled[110:136, 66:190] = full_studio.editor.scheme.numbers["glasses"]
+    studio = Studio(full_studio.editor, (face, np.where(labels == EYES, labels, spectacled)))
+    with serving(studio) as address:
+        tab = open_tab(address)
+        original = tab.picture()
+        tab.check("#glasses")
+        assert tab.picture() != original
+        assert np.array_equal(tab.download(), in_python(studio, remove=["glasses"]))
 
 
 def test_every_take_and_the_strength_are_controls(full_tab, full_studio):

@@ -17,7 +17,7 @@ export function element(tag, properties = {}, ...children) {
 
 /** A labelled radio button, or with `type` a checkbox. */
 export function choice(properties, text, ...decoration) {
-  const input = element("input", { type: "radio", ...properties });
+  const input = element("input", { type: "radio", autocomplete: "off", ...properties });
   return element("label", { className: "choice" }, input, ...decoration, element("span", {}, text));
 }
 

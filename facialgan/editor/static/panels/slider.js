@@ -12,7 +12,7 @@ export const field = (name) => ({ read: (edit) => edit[name], write: (value) => 
 
 /** `read` takes an edit; `write` takes a value and an edit, and gives the fields to change. */
 export function slider({ text, name = text, range: [min, max], step, format, read, write, from = read(UNEDITED) }) {
-  const input = element("input", { type: "range", min, max, step, ariaLabel: name });
+  const input = element("input", { type: "range", min, max, step, ariaLabel: name, autocomplete: "off" });
   const output = element("output", { ariaHidden: "true" });
   input.oninput = () => work.changeEdit(write(input.valueAsNumber, work.edit), name);
   // A drag that ends where it began fires no change.

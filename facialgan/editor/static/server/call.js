@@ -8,6 +8,7 @@ const PATIENCE_MS = 5000;
 const AWAY = "The editor has stopped. Your work is kept, and goes on when you start the editor again.";
 const LOCKED = "The editor has a new address. Open the one that it printed, and your work goes on.";
 const SLOW = "The editor is slow to answer. Your work is kept.";
+let model;
 
 async function attempt(path, options) {
   const watch = setTimeout(() => warn("server", SLOW), PATIENCE_MS);
@@ -32,6 +33,8 @@ export async function call(path, options = {}) {
     await pause(RETRY_MS);
   }
   warn("server");
+  // Started again with another model, the server needs other controls.
+  if (reply.headers.get("Model") !== (model ??= reply.headers.get("Model"))) location.reload();
   if (reply.ok) return reply;
   const explained = reply.headers.get("content-type") === "application/json";
   const message = explained ? json(reply).error : `The editor failed (${reply.status}). Its terminal says why.`;

@@ -1,7 +1,7 @@
 // Pictures on the server. It may drop one at any time, so the page keeps each file's bytes and sends them again.
 
 import { call, json } from "./call.js";
-import { followModel, model } from "./model.js";
+import { model } from "./model.js";
 
 const GONE = 410;
 
@@ -29,7 +29,6 @@ export async function callWith(pictures, path, options) {
     return await call(path, options);
   } catch (error) {
     if (error.status !== GONE) throw error;
-    await followModel();
     for (const picture of pictures) await send(picture);
     return call(path, options);
   }
