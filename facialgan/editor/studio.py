@@ -81,7 +81,6 @@ class Studio:
     def describe_face(self, key: str, number: int) -> dict[str, Any]:
         face = self.shelf.get(key).upload.face(number)
         return {
-            "domain": self.editor.domains[face.domain],
             "labels": strokes.runs(face.anatomy.labels),
             "crop": _data_url(crop(face.photo, face.matrix_to(CROP), CROP)),
             "glasses": bool(face.anatomy.glasses.any()),

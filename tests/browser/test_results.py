@@ -23,9 +23,10 @@ def test_every_kind_of_edit_downloads_and_replays(tab):
     pictures = {original, tab.picture(), tab.add("reference", "-style.png", seed=1)}
     tab.select_option("#second", label="Style 3")
     tab.slide("Blend", 0.3)
-    tab.locator("input[name=domain]:not(:checked)").click()
+    tab.choose("domain", "male")
     assert len({*pictures, tab.picture()}) == 4
     edited = tab.download()
+    assert "--domain male" in tab.command()
     assert edited.shape == (200, 200, 3)
     assert np.array_equal(tab.replay(), edited)
     tab.click("#reset")

@@ -3,7 +3,6 @@
 import { $, check, choice, element, title, whenChanged } from "../dom.js";
 import { tell } from "../messages.js";
 import { takesOf } from "../server/ask.js";
-import { seen } from "../server/faces.js";
 import { model } from "../server/model.js";
 import { UNSTYLED, withMoreSeeds, withoutReference } from "../work/document.js";
 import { work } from "../work/work.js";
@@ -55,9 +54,9 @@ for (const word of model.takes) {
 }
 $("#taking").hidden = model.takes.length < 2;
 
-for (const domain of model.domains) {
-  const onchange = () => work.changeEdit({ domain: domain === seen()?.domain ? null : domain });
-  $("#domains").append(choice({ name: "domain", value: domain, onchange }, title(domain)));
+for (const domain of [null, ...model.domains]) {
+  const onchange = () => work.changeEdit({ domain });
+  $("#domains").append(choice({ name: "domain", value: domain ?? "", onchange }, title(domain ?? "own")));
 }
 
 const share = (text, name) => slider({ text, range: [0, 1], from: 0, step: 0.01, format: percent, ...field(name) });
@@ -71,7 +70,7 @@ work.watch(() => {
   build(stylesNow());
   check("style", edit.style);
   check("take", ...takesOf(edit));
-  check("domain", edit.domain ?? seen()?.domain);
+  check("domain", edit.domain ?? "");
   $("#second").selectedIndex = stylesNow().indexOf(edit.second);
   $("#blending").hidden = edit.second === null;
 });

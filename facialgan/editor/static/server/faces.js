@@ -1,4 +1,4 @@
-// What the model sees in a face: its `labels`, its `domain`, its `crop`, and whether it wears `glasses`.
+// What the model sees in a face: its `labels`, its `crop`, and whether it wears `glasses`.
 
 import { complain } from "../messages.js";
 import { unpack } from "../work/runs.js";
