@@ -1,9 +1,12 @@
 from contextlib import ExitStack
 
 import pytest
+import torch
 
 from data_prep.drawn import draw_face
 from facialgan import FaceEditor
+from facialgan.bundle import Bundle
+from facialgan.config.model import ModelConfig
 from facialgan.editor.server import serving
 from facialgan.editor.studio import Studio
 from flows.bench.browser import NoBrowser, chromium, settle
@@ -40,8 +43,13 @@ def address(studio):
 
 @pytest.fixture(scope="package")
 def full_studio():
-    """Its model has every part. Only the sample is labelled well, since it brings its own mask."""
-    return Studio(FaceEditor(retouched_bundle()), draw_face(drawn_seed(smiling=False), 256, merged=False))
+    """Its model has every part and every take. Only the sample is labelled well, since it brings its own mask."""
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        retouched = retouched_bundle()
+        bundle = Bundle(ModelConfig(128, 4, 8, architecture="layout"), retouched.domains, retouched.segmenter)
+    bundle.painters.update(retouched.painters)
+    return Studio(FaceEditor(bundle.eval()), draw_face(drawn_seed(smiling=False), 256, merged=False))
 
 
 @pytest.fixture(scope="package")

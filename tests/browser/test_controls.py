@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 
+from facialgan.editing.request import TAKES
 from facialgan.editor.server import serving
 from facialgan.editor.studio import Studio
 from facialgan.labels import BACKGROUND, EYES, MOUTH
@@ -47,14 +48,21 @@ def test_glasses_come_off_a_face_that_wears_them(open_tab, full_studio):
 
 
 def test_every_take_and_the_strength_are_controls(full_tab, full_studio):
-    tab, takes = full_tab, full_studio.editor.takes
+    tab = full_tab
     tab.show("style")
     tab.choose("style", 1)
-    assert tab.locator("input[name=take]").count() == len(takes)
-    assert tab.chosen("take") == [takes[0]]
+    tab.choose("take", "hair")
+    assert tab.chosen("take") == ["hair"]  # the default, and the last one stays
+    for word in TAKES[1:]:
+        tab.choose("take", word)
+        assert tab.chosen("take") == ([word] if word == "all" else list(TAKES[: TAKES.index(word) + 1]))
+    for word in ("skin", "hair_colour"):
+        tab.choose("take", word)
     whole = tab.download()
     tab.slide("Strength", 0.4)
-    assert np.array_equal(weaker := tab.download(), in_python(full_studio, seed=1, strength=0.4))
+    weaker = tab.download()
+    assert np.array_equal(weaker, in_python(full_studio, seed=1, take=["skin", "hair_colour"], strength=0.4))
+    assert not np.array_equal(weaker, in_python(full_studio, seed=1, strength=0.4))
     assert not np.array_equal(weaker, whole)
 
 

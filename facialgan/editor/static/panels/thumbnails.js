@@ -4,11 +4,11 @@ import { $, showImage } from "../dom.js";
 import { complain } from "../messages.js";
 import { ask, request } from "../server/ask.js";
 import { json } from "../server/call.js";
-import { cropFrame } from "../stage/camera.js";
+import { AROUND_FACE, cropFrame } from "../stage/camera.js";
 import { isPreviewing } from "../stage/preview.js";
 import { work } from "../work/work.js";
 
-const SIDE = 160; // pixels
+const SIDE = 192; // pixels
 const KEPT = 200;
 const made = new Map(); // by what was asked
 let tiles = [];
@@ -16,7 +16,7 @@ let subject;
 let making = false;
 
 function question({ fields }) {
-  const { centre, side } = cropFrame();
+  const [{ centre }, side] = [cropFrame(), cropFrame().side * AROUND_FACE];
   const box = [-1, 1].flatMap((sign) => centre.map((at) => Math.round(at + (sign * side) / 2)));
   const alone = { photo: work.doc.photo, faces: { [work.doc.face]: { ...work.edit, ...fields } } };
   return JSON.stringify({ ...request(alone), window: { box, scale: Math.min(SIDE / side, 1) }, aside: true });

@@ -3,7 +3,7 @@
 import { $, clamp } from "../dom.js";
 import { work } from "../work/work.js";
 
-const AROUND_FACE = 1.15; // crops
+export const AROUND_FACE = 1.25; // crops, to take in the hair
 const CLOSEST = 8; // pixels of the screen to one of the photo
 
 const pane = $("#outcome");
