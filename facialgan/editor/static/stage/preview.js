@@ -58,6 +58,7 @@ async function draw() {
   document.body.ariaBusy = String(Boolean(job));
   if (!job) return dispatchEvent(new Event("previewed"));
   const [layer, asked, urgent] = job;
+  if (!urgent && work.history.inGesture) return; // its end draws again
   if (!urgent && performance.now() - since < REST_MS) return (resting = setTimeout(draw, REST_MS / 3));
   drawing = $("#outcome").classList.toggle("working", true);
   await fill(layer, asked).catch(complain);
