@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from PIL.Image import Image
-from prefect import get_run_logger, runtime
+from prefect import get_client, get_run_logger, runtime
 from prefect.artifacts import create_image_artifact, create_progress_artifact, update_progress_artifact
 from prefect.logging.handlers import APILogHandler
 
@@ -22,9 +22,12 @@ from infra.services.outbox import Outbox
 
 SECONDS_BETWEEN_UPDATES = 20  # `--watch` prints each one
 THUMBNAIL = (1100, 1100)
+PROGRESS = "progress"
 
 
 class RunTracker(TerminalTracker):
+    """Prefect lists a run's artifacts in random order. So that they never bury the summary, only the latest stay."""
+
     def __init__(self, run: MlflowRun) -> None:
         super().__init__()
         self.run = run
@@ -41,7 +44,7 @@ class RunTracker(TerminalTracker):
         small.thumbnail(THUMBNAIL)
         small.save(buffer := io.BytesIO(), "JPEG", quality=85)
         url = f"data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}"
-        self.prefect.put(lambda: create_image_artifact(url, key=f"facialgan-{name}", description=f"Step {step}"))
+        self.prefect.put(lambda: self._show_picture(f"facialgan-{name}", url, step))
 
     def progress(self, name: str, done: int, total: int) -> None:
         super().progress(name, done, total)
@@ -49,12 +52,25 @@ class RunTracker(TerminalTracker):
             self.seen[name] = time.monotonic() + SECONDS_BETWEEN_UPDATES
             self.prefect.put(lambda: self._show_progress(name, done, total))
 
+    def finish(self) -> None:
+        self.prefect.put(lambda: self._remove(PROGRESS))
+        self.prefect.flush(60)
+
+    def _show_picture(self, key: str, url: str, step: int) -> None:
+        self._remove(key)
+        self._artifacts[key] = create_image_artifact(url, key=key, description=f"Step {step}")
+
+    def _remove(self, key: str) -> None:
+        if key in self._artifacts:
+            with get_client(sync_client=True) as client:
+                client.delete_artifact(self._artifacts.pop(key))
+
     def _show_progress(self, name: str, done: int, total: int) -> None:
         percent, description = min(100 * done / max(total, 1), 100), f"{name}: {done:,} of {total:,}"
-        if name in self._artifacts:
-            update_progress_artifact(self._artifacts[name], percent, description)
+        if PROGRESS in self._artifacts:
+            update_progress_artifact(self._artifacts[PROGRESS], percent, description)
         else:
-            self._artifacts[name] = create_progress_artifact(percent, description=description)
+            self._artifacts[PROGRESS] = create_progress_artifact(percent, description=description)
 
 
 @contextlib.contextmanager

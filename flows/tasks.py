@@ -134,7 +134,8 @@ def run_tasks(plan: Plan, settings: Settings, *, if_changed: bool, afresh: bool)
     close_abandoned(settings)
     tags = {"prefect_flow_run": str(runtime.flow_run.id), "preset": config.preset, "code_version": code_version()}
     with start_run(client, settings, str(runtime.flow_run.name), tags) as run:
-        create_link_artifact(run.url, "This run in MLflow", key="facialgan-mlflow")
+        link = f"[This run in MLflow]({run.url})"
+        create_link_artifact(run.url, "This run in MLflow", key="facialgan-mlflow", description=link)
         log.info("This run in MLflow: %s", run.url)
         run.describe(f"[This run in Prefect]({prefect_page()})")
         run.params({"workers": plan.workers, "code_version": code_version()})
@@ -143,7 +144,9 @@ def run_tasks(plan: Plan, settings: Settings, *, if_changed: bool, afresh: bool)
         dataset = tasks.shard()
         if if_changed and (version := promotion.already_trained(dataset, tasks.source_name, tasks.stages)):
             log.info(message := f"Neither the data nor the config has changed since version {version}: nothing to do.")
-            create_markdown_artifact(message, key="facialgan-summary")
+            run.describe(message)
+            tasks.tracker.finish()
+            create_markdown_artifact(message, key="facialgan-summary", description=message)
             return {"run_id": run.id, "version": version}
         model = tasks.train(dataset, judges := tasks.train_judges(dataset), afresh)
         version, verdict = tasks.register(model, tasks.evaluate(model, dataset, judges), dataset, judges)
@@ -169,5 +172,6 @@ def run_tasks(plan: Plan, settings: Settings, *, if_changed: bool, afresh: bool)
         }
         run.describe(said := "\n".join([headline(result), *(f"- {reason}" for reason in verdict.decision.reasons)]))
         log.info("%s\nThe report is in MLflow: %s", said, run.url)
-        create_markdown_artifact(summary(result, run.url), key="facialgan-summary")
+        tasks.tracker.finish()
+        create_markdown_artifact(summary(result, run.url), key="facialgan-summary", description=headline(result))
     return result

@@ -72,18 +72,19 @@ def test_one_mlflow_run_holds_everything(first, workspace):
     assert client.get_model_version_by_alias("facialgan", "challenger").run_id == run.info.run_id
 
 
-def test_prefect_has_the_graph_the_progress_and_a_link_to_mlflow(first, workspace):
+def test_prefect_has_the_graph_and_little_beside_the_summary(first, workspace):
     with contextlib.closing(sqlite3.connect(workspace.home / "prefect" / "prefect.db")) as database:
         tasks = database.execute(
             "select name, id, task_inputs, state_name from task_run order by start_time"
         ).fetchall()[:6]
-        artifacts = dict(database.execute("select type, data from artifact order by created desc"))
+        artifacts = database.execute("select key, description from artifact order by key").fetchall()
     names = {identifier: name.rpartition("-")[0] for name, identifier, *_ in tasks}
     graph = {names[task]: {names[other] for other in names if other in inputs} for _, task, inputs, _ in tasks}
     assert graph["train_gan"] == {"shard", "pretrain_segmenter", "train_judges"}
     assert graph["register"] >= {"train_gan", "evaluate"}
     assert {state for *_, state in tasks} == {"Completed"}
-    assert artifacts.keys() == {"progress", "image", "markdown"}
+    assert [key for key, _ in artifacts] == [f"facialgan-{key}" for key in ("data", "mlflow", "samples", "summary")]
+    assert [text for _, text in artifacts[2:]] == ["Step 200", "facialgan version 1 is not the champion."]
 
 
 def test_a_rerun_reuses_every_stage_and_returns_the_same_version(first, workspace, drawn_folder):

@@ -90,6 +90,8 @@ def test_a_cancel_in_prefect_ends_the_run_and_its_workers(up, workspace):
     workspace.start("prefect", "deployment", "run", "facialgan/full", "-p", "minutes=30", "-p", "workers=1").finish()
     up.command.until(workspace.saved_step)
     (running,) = up.flow_runs("RUNNING")
+    bars = {"artifacts": {"type": {"any_": ["progress"]}}}
+    assert len(up.command.until(lambda: up.api.post("/artifacts/filter", json=bars).json())) == 1
     workspace.start("prefect", "flow-run", "cancel", running["id"]).finish()
     up.command.until(lambda: up.flow_runs("CANCELLED"))
     up.command.until(lambda: not any(process.is_running() for process in up.command.family - idle))
