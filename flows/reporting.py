@@ -21,6 +21,7 @@ from infra.mlflow.run import MlflowRun
 from infra.services.outbox import Outbox
 
 SECONDS_BETWEEN_UPDATES = 20  # `--watch` prints each one
+SECONDS_TO_BE_SEEN = 11  # Prefect's page reads the state every 5 s, and only while that is Running, the log as often
 THUMBNAIL = (1100, 1100)
 PROGRESS = "progress"
 
@@ -81,10 +82,13 @@ def messages_in_prefect() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        # Only a deployment's goes to the terminal too: otherwise the command that called the flow says it.
         cause = error if isinstance(error, FacialGANError) else traceback.format_exc()
-        (logger if runtime.deployment.id else run_logger).error("Error: %s", cause)
-        APILogHandler().flush()  # Prefect's page stops asking for logs once the run has ended
+        if runtime.deployment.id:
+            logger.error("Error: %s", cause)
+            APILogHandler().flush()
+            time.sleep(SECONDS_TO_BE_SEEN)
+        else:  # the command that called the flow says it in the terminal
+            run_logger.error("Error: %s", cause)
         raise
     finally:
         logger.removeHandler(handler)
