@@ -16,11 +16,12 @@ from evaluation.protocol import describe_protocol, metric_names
 from evaluation.report import Report
 from evaluation.scores import Scores, average
 from evaluation.survey import Survey
-from evaluation.translation import Advance, Translation
+from evaluation.translation import Advance, Translation, people_among
 from facialgan.config.evaluation import EvaluationConfig
 from facialgan.data.shards import FaceSet
 from facialgan.training.tracking import Tracker
 
+FEW_PEOPLE = 20
 WELL_SAMPLED = 2048  # images: below the number of Inception's features, a covariance is singular
 
 
@@ -99,6 +100,8 @@ def _notes(
 ) -> Iterator[str]:
     if known := faces.dataset.splits["val"] - len(faces):
         yield f"{known} validation faces are left out: a model in this comparison was trained on them or their people."
+    if translations and (people := people_among(faces.identity)) < FEW_PEOPLE:
+        yield f"Only {len(faces)} faces, of {people} people, are held out. Luck moves every figure: trust the pictures."
     seen = {one.direction.names[0] for one in translations}
     if unseen := [name for name in faces.dataset.domains if name not in seen]:
         yield f"These domains have no validation faces, so nothing is translated from or to them: {', '.join(unseen)}."

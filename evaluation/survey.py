@@ -4,6 +4,7 @@ import copy
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from facialgan.data.manifest import UNKNOWN
 from facialgan.data.shards import Faces, FaceSet
 from facialgan.editing.locate import Pixels
 from facialgan.labels import BACKGROUND, NOSE, SKIN, Labels, Scheme
@@ -76,14 +78,23 @@ class Survey:
         return [Sitter(pixels, labels, self.faces.scheme) for pixels, labels in pairs]
 
     def contrasting(self, sources: Tensor, domains: Tensor) -> Faces:
-        """For each source a face of that domain with far lighter or darker hair, mirrored to look the same way."""
+        """For each source a face of that domain with far lighter or darker hair, mirrored to look the same way.
+
+        It is another person's: of any domain, if that one has nobody else.
+        """
         chosen = []
         for source, domain in zip(sources.tolist(), domains.tolist(), strict=True):
             own, theirs = self._ranked[int(self.faces.domain[source])], self._ranked[domain]
             rank = own.index(source) / len(own) if source in own else source % len(theirs) / len(theirs)
-            chosen.append(theirs[round((rank + 0.5) * len(theirs)) % len(theirs)])
+            place = round((rank + 0.5) * len(theirs)) % len(theirs)
+            candidates = chain(theirs[place:], theirs[:place], *self._ranked.values())
+            chosen.append(next((other for other in candidates if self._differ(source, other)), source))
         flips = [self._left[a] != self._left[b] for a, b in zip(sources.tolist(), chosen, strict=True)]
         return self.faces.take(chosen, flips)
+
+    def _differ(self, a: int, b: int) -> bool:
+        people = self.faces.identity
+        return a != b and bool(people[a] == UNKNOWN or people[a] != people[b])
 
     @cached_property
     def _ranked(self) -> dict[int, list[int]]:

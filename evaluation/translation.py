@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import permutations
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from torch import Tensor
 from facialgan import masks
 from facialgan.bundle import Bundle
 from facialgan.config.evaluation import EvaluationConfig
+from facialgan.data.manifest import UNKNOWN
 from facialgan.data.shards import Faces, FaceSet
 from facialgan.editing.analyse import Portrait
 from facialgan.editing.changes import MAX_SEED, Edit, Look
@@ -32,6 +34,11 @@ def shuffled(faces: FaceSet, domain: int, seed: int) -> Tensor:
     return members[np.random.default_rng([seed, domain]).permutation(len(members))]
 
 
+def people_among(identities: Tensor) -> int:
+    """Faces with no name count as different people."""
+    return int((identities == UNKNOWN).sum()) + len(identities[identities != UNKNOWN].unique())
+
+
 @dataclass(frozen=True)
 class Direction:
     """From one domain to another. A face's place is its position in `sources`."""
@@ -45,6 +52,11 @@ class Direction:
     @property
     def names(self) -> tuple[str, str]:
         return self.faces.dataset.domains[self.source], self.faces.dataset.domains[self.target]
+
+    @cached_property
+    def referees(self) -> int:
+        """How many people the references show."""
+        return people_among(self.faces.identity[self.references])
 
     def reference_places(self, places: Tensor, output: int = 0, outputs: int = 1) -> Tensor:
         """A source's references differ from each other, and all references are used equally often."""
@@ -115,7 +127,7 @@ class Translation:
 
     def outputs(self, guide: str) -> int:
         """How many different styles a source gets."""
-        return self.config.outputs if guide == "latent" else min(self.config.outputs, len(self.direction.references))
+        return self.config.outputs if guide == "latent" else min(self.config.outputs, self.direction.referees)
 
     def looks(self, guide: str, places: Tensor, output: int = 0) -> list[Look]:
         if guide == "reference":

@@ -28,7 +28,6 @@ HAIR_COLOUR = ("hair_colour_followed", "hair_colour_crossed")
 MARGIN, CLEARANCE = 0.01, 0.04  # of the frame: inside any region, and between the backdrop and both people
 SPOILED = 10  # levels
 LEAST_AREA = 0.004  # of the frame
-LEAST_GROUP = 3  # faces of one tone, for it to count as the worst
 LACKING = "It needs held-out faces whose masks have the hair; identity, a recogniser."
 
 Row = dict[str, float | tuple[float, float]]  # of one face: a value, or what is left of a gap and the whole gap
@@ -62,8 +61,7 @@ def measure_restyling(
     overall, each = _scores([row for some in rows.values() for row in some]), {t: _scores(r) for t, r in rows.items()}
     for name, worst in (("identity", min), ("skin_shift", max)):
         key = f"restyle_{name}"
-        counted = [one for tone, one in each.items() if len(rows[tone]) >= LEAST_GROUP] or [overall]
-        if found := [(one.metrics[key], one.errors.get(key)) for one in counted if key in one.metrics]:
+        if found := [(one.metrics[key], one.errors.get(key)) for one in each.values() if key in one.metrics]:
             overall.put(f"restyle_worst_{name}", *worst(found, key=lambda pair: pair[0]))
         else:
             overall.skip([f"restyle_worst_{name}"], LACKING)

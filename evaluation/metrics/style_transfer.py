@@ -58,7 +58,7 @@ class StyleTransfer:
         for (group, guide), outputs_seen in sets.items():
             scores.update(self._compare(group, outputs_seen.summary(), translation.direction, f"{{}}_{guide}"))
         for guide in GUIDES if self._networks.lpips else ():
-            scores.put_mean(f"{self._lpips}_{guide}", spreads[guide], "There is only one face to take a style from.")
+            scores.put_mean(f"{self._lpips}_{guide}", spreads[guide], "There is only one person to take a style from.")
         return scores
 
     def baselines(self, direction: Direction) -> Scores:
@@ -68,7 +68,7 @@ class StyleTransfer:
             for name, domain in (("real_{}", direction.target), ("unchanged_{}", direction.source)):
                 faces = self._real(group, direction.faces, domain, config.sources)
                 scores.update(self._compare(group, faces, direction, name))
-        members = min(config.outputs, len(direction.references))
+        members = min(config.outputs, direction.referees)
         if self._networks.lpips and members > 1:
             groups = direction.references[: len(direction.references) // members * members]
             groups = groups[: config.lpips_sources and members * config.lpips_sources]

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,6 +18,11 @@ from facialgan.config.promotion import PromotionConfig
 def write_page(verdict: Verdict, rules: PromotionConfig, out: Path) -> None:
     report = verdict.scored.reports[0]
     sections = terms.sections(report.protocol["parts"], report.protocol["lpips_net"])
+    known = {name: term for section in sections.values() for name, term in section.items()}
+
+    def in_words(reason: str) -> str:
+        return re.sub(r"\w+", lambda word: f"“{known[word[0]].label}”" if word[0] in known else word[0], reason)
+
     templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     page = templates.get_template("page.html").render(
         verdict=verdict,
@@ -24,7 +30,8 @@ def write_page(verdict: Verdict, rules: PromotionConfig, out: Path) -> None:
         floors=floors(report, rules),
         realism=realism,
         sections=sections,
-        terms={name: term for section in sections.values() for name, term in section.items()},
+        terms=known,
+        in_words=in_words,
         figures={file.stem: _embedded(Image.open(file)) for file in verdict.scored.own.glob("*.png")},
         samples=lambda scored, name: list(_samples(scored, name)),
         published=published,

@@ -48,7 +48,7 @@ def trained_parser(
     compute.prepare_for_training()
     parser, old = new_parser(dataset, config), start.segmenter if start else None
     parser.trunk = first_trunk(config)
-    if isinstance(old, Parser) and (old.width, old.scheme.parts) == (parser.width, parser.scheme.parts):
+    if isinstance(old, Parser) and (old.width, old.scheme.numbers) == (parser.width, parser.scheme.numbers):
         parser.load_state_dict(old.state_dict() | parser.to_domain.state_dict(prefix="to_domain."))
     train_parser(parser, FaceSet(dataset, "train", merged=False), config.parser, seed, compute, tracker)
     return parser
