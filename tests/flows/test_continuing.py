@@ -22,15 +22,20 @@ def trained(drawn_dataset, tmp_path):
     return trained
 
 
-def test_only_a_raised_limit_continues_a_finished_run(trained):
+def test_a_raised_limit_continues_a_finished_run(trained):
     assert trained(steps=2) == (0, 2)
     assert trained(steps=4) == (2, 4)
+
+
+@pytest.mark.slow
+def test_the_longest_is_continued_and_only_if_nothing_else_has_changed(trained):
+    assert [trained(steps=steps)[0] for steps in (4, 2)] == [0, 0]
     assert trained(steps=5) == (4, 5)
-    assert trained(steps=1) == (0, 1)
     assert trained(steps=6, afresh=True) == (0, 6)
     assert trained(steps=7, learning_rate=1e-5) == (0, 7)
 
 
-def test_so_does_a_larger_budget(trained):
+@pytest.mark.slow
+def test_a_larger_budget_continues_one_too(trained):
     _, steps = trained(steps=None, minutes=1e-6)
     assert trained(steps=None, minutes=0.03)[0] == steps
