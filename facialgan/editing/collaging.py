@@ -9,7 +9,7 @@ import numpy as np
 from facialgan.editing.changes import Edit, Style
 from facialgan.editing.engine import Engine
 from facialgan.editing.lifting import Lender, Lifted
-from facialgan.restyling import draft, hair, tones
+from facialgan.restyling import draft, dyeing, hair, tones
 from facialgan.restyling.collage import OWN, Collage, Frame, detail_from
 from facialgan.restyling.styling import Donor, styled
 from facialgan.warping.field import ease
@@ -53,7 +53,7 @@ def _donor(engine: Engine, style: Style, edit: Edit) -> Donor:
         return Donor.of(style.surroundings.person)
     sketch = engine.sketch(style, edit.domain)
     person = sketch.drawn(Frame(len(edit.portrait.crop)), np.random.default_rng(style))
-    return Donor(person, tones.skin_tone(person), sketch.logs[-tones.ZONES :], tones.dye_of(person))
+    return Donor(person, tones.skin_tone(person), sketch.logs[-tones.ZONES :], dyeing.dye_of(person))
 
 
 def _finished(engine: Engine, person: Collage, domain: int | None, strength: float) -> Collage:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from facialgan.editing.analyse import Portrait
 from facialgan.editing.changes import Edit
 from facialgan.editing.request import ALL
-from facialgan.restyling.tones import dye_of
+from facialgan.restyling.dyeing import dye_of
 
 
 def notices_of(edit: Edit, domains: Sequence[str]) -> Iterator[str]:

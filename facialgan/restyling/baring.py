@@ -16,6 +16,7 @@ from facialgan.warping.field import ease
 
 EYES, CHIN = 122, 232  # heights in the crop
 STRAYS = 36  # how far from the hair its stray wisps are sought
+FRINGE = 6
 EVEN = 0.012  # the unevenness of a wall that has nothing on it to paint
 
 
@@ -23,17 +24,21 @@ def without(wearer: Collage, gone: Shape, lender: Collage | None, staying: Shape
     """A forehead or an ear that comes to light is the lender's, in the wearer's tone. The rest is left to paint."""
     if not gone.any():
         return wearer
-    frame, spared = wearer.frame, wearer.shape("eyes", "nose", "lips", "mouth", "glasses", "hat") | staying
+    frame, spared = wearer.frame, wearer.shape("eyes", "nose", "lips", "mouth", "glasses", "hat", "brows") | staying
     strays, wall = _strays(wearer, gone, staying)
     distance, skin = frame.distance_to(gone := gone | strays), wearer.shape(*BARE, *FEATURES)
-    margin = np.where(skin, np.where(frame.y < EYES, np.float32(2), np.float32(0.8)), np.float32(3.5))
-    cover = ease(1 - (distance - margin) / (margin + 0.5)) * ease(frame.distance_to(spared) / 2)
+    # On the forehead, the ends of a fringe and its shadow reach well beyond the labels.
+    forehead = ease((EYES - 5 - frame.y) / 25) * ease(frame.distance_to(wearer.shape("brows", "ears")) / 8)
+    margin = np.where(skin, 0.8 + FRINGE * forehead, np.float32(3.5))
+    cover = ease(1 - (distance - margin) / (0.5 + np.minimum(margin, 5))) * ease(frame.distance_to(spared) / 2)
     known = (cover < 0.5) & ~wearer.shape("hair")
     regions = np.where(gone, _beneath(wearer, ~gone, lender), wearer.regions)
     borrowed = np.zeros_like(gone)
     if lender is not None:
-        own_ear = sides_with_ear(wearer, 150) & (frame.distance_to(wearer.shape("ears")) > 8)
-        borrowed = lender.shape("skin", "brows") & (frame.y < 175) | lender.shape("ears") & ~own_ear
+        own_ear = sides_with(wearer, "ears", 150) & (frame.distance_to(wearer.shape("ears")) > 8)
+        new_brow = lender.shape("brows") & ~sides_with(wearer, "brows", 120)
+        borrowed = lender.shape("skin") & (frame.y < 175) | lender.shape("ears") & ~own_ear | new_brow
+        borrowed &= frame.distance_to(lender.shape("brows") & ~new_brow) > 3
         regions = np.where(gone & borrowed, lender.regions, regions)
     regions = np.where((cover > 0.5) & ~borrowed, cv2.medianBlur(regions, 2 * round(4 * frame.unit) + 1), regions)
     colours, backdrop = wearer.colours(regions, known), shape_of(regions, "background")
@@ -48,10 +53,10 @@ def without(wearer: Collage, gone: Shape, lender: Collage | None, staying: Shape
     return result.covered(skin_of_lender.picture, skin_of_lender.detail, cover * inside)
 
 
-def sides_with_ear(person: Collage, least: float) -> Shape:
-    """The halves of the frame in which at least so much of an ear shows."""
+def sides_with(person: Collage, part: str, least: float) -> Shape:
+    """The halves of the frame in which at least so many square units of a part show."""
     frame = person.frame
-    left, columns = frame.x < 128, person.shape("ears").sum(0, keepdims=True) / frame.unit**2
+    left, columns = frame.x < 128, person.shape(part).sum(0, keepdims=True) / frame.unit**2
     return np.broadcast_to(np.where(left, columns[left].sum(), columns[~left].sum()) >= least, frame.shape)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from facialgan.masks import Shape
 from facialgan.restyling import strands, tones
-from facialgan.restyling.baring import CHIN, sides_with_ear, without
+from facialgan.restyling.baring import CHIN, sides_with, without
 from facialgan.restyling.collage import BARE, REGIONS, Collage
 from facialgan.restyling.matting import laid
 from facialgan.restyling.planes import Plane, dot, times
@@ -61,7 +61,7 @@ def _uncovered(wearer: Collage, lender: Collage) -> Plane:
     front = (
         wearer.shape("glasses") | wearer.shape("neck") & (frame.y < CHIN + 10) | wearer.shape("skin") & (frame.y > 150)
     )
-    front |= wearer.shape("ears") & sides_with_ear(lender, 100)
+    front |= wearer.shape("ears") & sides_with(lender, "ears", 100)
     cover = ease(frame.distance_to(wearer.shape("eyes", "nose", "lips", "mouth")) / 4 - 0.5)
     cover *= 1 - ease(1.6 * frame.blurred(front, 1.5) - 0.6)
     if hat.any():

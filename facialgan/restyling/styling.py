@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from facialgan.restyling import hair, tones
+from facialgan.restyling import dyeing, hair, tones
 from facialgan.restyling.collage import FACE, FEATURES, NONE, Collage
 from facialgan.restyling.fitting import Fit, fitted
 from facialgan.restyling.matting import laid
@@ -27,7 +27,7 @@ class Donor:
 
     @classmethod
     def of(cls, person: Collage) -> "Donor":
-        return cls(person, tones.skin_tone(person), tones.makeup_of(person), tones.dye_of(person))
+        return cls(person, tones.skin_tone(person), tones.makeup_of(person), dyeing.dye_of(person))
 
 
 def styled(
@@ -48,14 +48,14 @@ def styled(
         result = tones.with_makeup(result, makeup, total)
     new_hair, partly = everything or "hair" in take, total < 0.999
     if dye is not None and (partly if new_hair else "hair_colour" in take):
-        result = tones.dyed(result, dye, total)
+        result = dyeing.dyed(result, dye, total)
     if not donors or not (new_hair or "backdrop" in take):
         return result, None
     fit = fitted(donors[0][0].person, wearer)
     lender = fit.lender
     if new_hair:
-        if (partly or len(donors) > 1) and (goal := tones.dye_of(result) if partly else dye) is not None:
-            lender = tones.dyed(lender, goal, 1)
+        if (partly or len(donors) > 1) and (goal := dyeing.dye_of(result) if partly else dye) is not None:
+            lender = dyeing.dyed(lender, goal, 1)
         result = hair.with_hair(result, lender, total if partly else 1)
     cover = total * (np.ones(wearer.frame.shape) if whole else ease(wearer.frame.distance_to(wearer.rim) / EDGE))
     unlabelled = not wearer.shape("hair", "neck", "clothes").any()

@@ -11,7 +11,7 @@ from facialgan.restyling.matting import nearest
 from facialgan.restyling.planes import adjoining, dot
 
 LEAST_HAT = 2500  # square units
-TOP_OF_EARS = 105
+TOP_OF_EARS, LOBES = 105, 185
 REACH = 16  # how far from the labels' edge colour may overrule them
 PASSES = 2
 INVISIBLE = 3e-4  # a squared difference of colour
@@ -24,12 +24,14 @@ def tidied(person: Collage, others: Shape) -> Collage:
     hat = adjoining(person.shape("hat"), by_face & (frame.y < TOP_OF_EARS))
     hat &= hat.sum() >= LEAST_HAT * frame.unit**2
     doubtful = person.shape("hat") & ~hat | person.shape("jewellery", "clothes", "neck") & (frame.y < TOP_OF_EARS - 20)
-    hair = person.shape("hair")
+    plaits = person.shape("ears") & ~adjoining(person.shape("ears"), np.broadcast_to(frame.y < LOBES, frame.shape))
+    regions[plaits] = REGIONS["hair"]
+    hair = person.shape("hair") | plaits
     hair &= adjoining(
         frame.distance_to(hair) < 5,
         by_face | (frame.distance_to(person.shape("ears", "neck")) < 4) & (frame.y < 250) | hat,
     )
-    regions[doubtful | person.shape("hair") & ~hair] = REGIONS["background"]
+    regions[doubtful | (regions == REGIONS["hair"]) & ~hair] = REGIONS["background"]
     open_air = adjoining(backdrop := regions == REGIONS["background"], np.broadcast_to(frame.y < CHIN, frame.shape))
     if (islands := backdrop & ~open_air & ~others).any():  # in the chest or the clothes
         regions[islands] = nearest({name: frame.distance_to(person.shape(name)) for name in ("clothes", "neck")})[

@@ -11,7 +11,7 @@ from facialgan.recipes import Defaults
 class Training(TrainingConfig):
     features: str | None = "timm/resnet18.tv_in1k:model.safetensors"  # the critic's frozen ResNet-18; None: random
     reconstruction_weight: float = 1.2
-    domain_weight: float = 1.0
+    domain_weight: float = 2.0
 
     def pretrained(self) -> dict[str, str | None]:
         return {"features": self.features}

@@ -17,7 +17,8 @@ GENTLE = 0.15  # of the output, so that it begins near the draft
 FINE = 8  # channels at full resolution
 SKETCH_WIDTHS, GRID = (32, 64, 96, 128), sketch.SIDE // 8  # from a sketch's side to the grid's
 QUICK = 3  # the domains' rows are stored small, so that they learn quickly
-TRUNCATION = 0.75  # the tails of a Gaussian hold shapes and colours that no hair has
+# The tails of a Gaussian hold shapes that no hair has, and its hues include the colour casts of the training photos.
+TRUNCATION, SPREADS = 0.75, (0.9, 0.5, 0.2)  # of the code, and along the palette's axes
 
 
 class Generator(nn.Module):
@@ -77,7 +78,8 @@ class Sketcher(nn.Module):
 
     def forward(self, latent: Tensor, domain: Tensor) -> tuple[Tensor, Tensor]:
         (code, draw), (_, mean, directions) = latent.split(self.halves, 1), self._of(domain)
-        return self.maps(TRUNCATION * code, domain), mean + TRUNCATION * (draw[:, :, None] * directions).sum(1)
+        spread = latent.new_tensor(SPREADS * (sketch.PALETTE // 3))
+        return self.maps(TRUNCATION * code, domain), mean + spread * (draw[:, :, None] * directions).sum(1)
 
     def maps(self, code: Tensor, domain: Tensor) -> Tensor:
         x = self.to_grid(F.silu(2 * self.from_code(code) + self._of(domain)[0])).unflatten(1, (-1, GRID, GRID))

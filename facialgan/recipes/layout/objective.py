@@ -22,6 +22,7 @@ from facialgan.training.updates import AVERAGED, Objective, Updates, frozen
 RAMP_STEPS, ANNEAL_SHARE, LAST_RATE = 20, 0.4, 0.05
 WINDOWS = 1 + MENDED
 TURNING, STAYING = 1.6, 3.0  # how firmly a face is held to itself, against 1 for the truth in a hole
+DOUBT = 0.4  # of the critic's logits, so that a face turns well past the border between two domains
 FLOW, DIVERGENCE = 2.0, 0.01  # against 1 for a sketch's layout
 
 
@@ -90,7 +91,7 @@ class LayoutObjective(Objective):
         weights = recipe.reconstruction_weight * F.pad(of_faces[:, None], (0, MENDED), value=1.0).flatten()
         return {
             "adversarial": _mean_within([F.softplus(-logits[:, :1]) for logits in verdicts], free).mean(),
-            "domain": recipe.domain_weight * _domain_loss(verdicts, batch.target_domain, free),
+            "domain": recipe.domain_weight * _domain_loss([DOUBT * x for x in verdicts], batch.target_domain, free),
             "pixels": (weights * _mean_within([F.avg_pool2d(fake - real, 4).abs()], free)).mean(),
             "features": (weights * _mean_within(errors, free)).mean(),
             **self.sketch_terms(batch),

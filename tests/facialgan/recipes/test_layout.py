@@ -14,7 +14,7 @@ from facialgan.data.shards import FaceSet
 from facialgan.data.stream import Stream
 from facialgan.errors import InputError
 from facialgan.recipes.layout.critic import Features
-from facialgan.recipes.layout.networks import TRUNCATION
+from facialgan.recipes.layout.networks import SPREADS
 from facialgan.restyling import sketch
 from facialgan.restyling.draft import GUIDES, HOLE, TURN
 from facialgan.training import gan
@@ -80,7 +80,9 @@ def test_seeds_take_the_mean_and_spread_of_each_domains_palettes():
     for n in range(2):
         drawn = sketcher(torch.randn(400, 4), torch.full((400,), n))[1].detach()
         np.testing.assert_allclose(drawn.mean(0), palettes[domain == n].mean(0), atol=0.25)
-        np.testing.assert_allclose(drawn.std(0), TRUNCATION * palettes[domain == n].std(0), atol=0.2)
+        np.testing.assert_allclose(
+            drawn.std(0), np.resize(SPREADS, sketch.PALETTE) * palettes[domain == n].std(0).numpy(), atol=0.2
+        )
 
 
 @torch.no_grad()
