@@ -15,7 +15,7 @@ SURROUNDS = {"eyes": (3, 17), "brows": (2, 18), "nose": (2, 22), "mouth": (0, 15
 JAW_REACH = 44
 
 # What a smile of 1 does to a neutral face: about the mean of CelebA-HQ's smiles. Lengths are in half mouths.
-WIDENING, CORNER_LIFT, CHEEK_LIFT, NOSE_WIDENING, LID_LIFT = 1.2, 0.26, 0.11, 1.08, 0.04
+WIDENING, CORNER_LIFT, CHEEK_LIFT, NOSE_WIDENING, LID_LIFT = 1.2, 0.26, 0.11, 1.08, 0.07
 NEUTRAL_BEND = 0.03
 
 X, Y = (np.ascontiguousarray(places(SIDE)[..., axis]) for axis in (0, 1))
