@@ -17,7 +17,7 @@ from facialgan.restyling.collage import FACE, REGIONS, Collage, Frame, regions_o
 from facialgan.restyling.tidying import tidied
 from facialgan.warping.anatomy import Anatomy
 
-MARGINS = 5, 4, 12  # at the sides, the top and the bottom, in sixteenths of the crop; none goes far beyond the photo
+MARGINS = 8, 7, 12  # at the sides, the top and the bottom, in sixteenths of the crop; none goes far beyond the photo
 
 
 @dataclass(frozen=True)

@@ -37,10 +37,23 @@ def tidied(person: Collage, others: Shape) -> Collage:
         regions[islands] = nearest({name: frame.distance_to(person.shape(name)) for name in ("clothes", "neck")})[
             islands
         ]
-    person = replace(person, regions=regions)
+    person = _with_shoulders(replace(person, regions=regions), others)
     for _ in range(PASSES if hair.any() else 0):
         person = _by_colour(person, others)
     return person
+
+
+def _with_shoulders(person: Collage, others: Shape) -> Collage:
+    """Training crops end at the neck, so the parser loses shoulders. They have the colour of the clothes beside them."""
+    frame, clothes, backdrop = person.frame, person.shape("clothes"), person.shape("background") & ~others
+    if not clothes.any() or not (low := backdrop & (frame.y > CHIN)).any():
+        return person
+    away = [
+        dot(off := person.picture - frame.spread(person.picture, known, 24), off)
+        for known in (frame.distance_to(~clothes) > 4, backdrop & ~low & person.seen)
+    ]
+    worn = adjoining(clothes | low & (frame.blurred(6 * away[0] - away[1], 1) < -0.003), clothes)
+    return replace(person, regions=np.where(worn, np.uint8(REGIONS["clothes"]), person.regions))
 
 
 def _by_colour(person: Collage, others: Shape) -> Collage:
