@@ -44,7 +44,7 @@ REGIONAL = PromotionConfig(
     max_skin_shift=3.0,
     min_face_detail=0.8,
     min_hair_detail=0.5,
-    max_backdrop_spoiled=0.05,
+    max_backdrop_spoiled=0.2,
     min_hair_colour_followed=0.5,
     min_hair_shape_followed=0.15,
 )

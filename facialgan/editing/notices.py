@@ -32,7 +32,7 @@ def _of_regions(edit: Edit, reference: Portrait) -> Iterator[str]:
     take = edit.look.take
     turns = [one.found[one.number - 1].turn for one in (edit.portrait, reference) if one.found]
     if take & {"hair", ALL} and len(turns) == 2 and abs(turns[0] - turns[1]) > OTHER_POSE:
-        yield f"{reference.name} shows the head from another angle than {edit.portrait.name}, so its hair may sit badly."
+        yield f"{reference.name} shows a head from another angle than the photo, so its hair may sit badly."
     if "hair_colour" in take and not take & {"hair", ALL} and dye_of(reference.surroundings.person) is None:
         yield f"{reference.name} shows too little hair to take a colour from."
 

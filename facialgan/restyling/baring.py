@@ -87,7 +87,8 @@ def _strays(wearer: Collage, gone: Shape, staying: Shape) -> tuple[Shape, Plane]
     amount, apart = dot(off, towards) / np.sqrt(dot(towards, towards) + 1e-3), np.sqrt(dot(off, off))
     unevenness = frame.spread(np.minimum(apart, 0.1), clear, 24)
     likely = amount > 0.02 + 4 * unevenness + 0.12 * ~backdrop
-    likely &= plain & (distance < np.minimum(STRAYS, frame.distance_to(staying)))
+    reach = STRAYS * np.clip(2 - unevenness / (2 * EVEN), 0.1, 1)  # in a busy backdrop, anything might pass for one
+    likely &= plain & (distance < np.minimum(reach, frame.distance_to(staying)))
     likely &= adjoining((frame.distance_to(likely) < 4) | gone, gone)
     things = backdrop & (apart > 0.12) & (frame.distance_to(likely | ~backdrop) > 4)
     wall = ease(2 - frame.spread(np.minimum(apart, 0.1), clear & backdrop, 24) / EVEN)

@@ -63,7 +63,9 @@ class Sketch:
         """In a frame without margins. All of it is left for the generator to paint over."""
         flow, logits = self.flow(frame), frame.blurred(self._enlarged(np.s_[: PARTS[0]], frame), 2)
         hair = logits.argmax(2) == HAIR
-        depth = frame.blurred(frame.distance_to(~hair) - frame.distance_to(hair), 3)
+        # Training crops cut hair off. This ends within its frame, but for what hangs down.
+        room = 122 * (1 - (np.abs((frame.x - 128) / 122) ** 2.5 + (np.maximum(130 - frame.y, 0) / 127) ** 2.5) ** 0.4)
+        depth = frame.blurred(np.minimum(frame.distance_to(~hair) - frame.distance_to(hair), room), 3)
         logits[..., HAIR] = np.where(depth > RAGGED * strands.streaks(flow, 1.5 * frame.unit, 7, random), 99, -99)
         layout, light = logits.argmax(2), np.exp(self._enlarged(np.s_[PARTS[0] : -2], frame))
         picture, total = np.zeros((*frame.shape, 3), np.float32), np.zeros(frame.shape, np.float32)

@@ -14,11 +14,11 @@ LEAST_HAT = 2500  # square units
 TOP_OF_EARS, LOBES = 105, 185
 REACH = 16  # how far from the labels' edge colour may overrule them
 PASSES = 2
-INVISIBLE = 3e-4  # a squared difference of colour
+INVISIBLE, BUSY = 3e-4, 4e-3  # squared differences of colour
 
 
 def tidied(person: Collage, others: Shape) -> Collage:
-    """Hair and hats are on this head. What passes for a hat or for jewellery and is neither is hair, or backdrop."""
+    """Hair and hats are on this head, and ears are beside it."""
     frame, regions = person.frame, person.regions.copy()
     by_face = frame.distance_to(person.shape(*FACE)) < 8
     hat = adjoining(person.shape("hat"), by_face & (frame.y < TOP_OF_EARS))
@@ -44,7 +44,7 @@ def tidied(person: Collage, others: Shape) -> Collage:
 
 
 def _with_shoulders(person: Collage, others: Shape) -> Collage:
-    """Training crops end at the neck, so the parser loses shoulders. They have the colour of the clothes beside them."""
+    """Training crops end at the neck, so the parser loses shoulders. Their colour is that of the clothes."""
     frame, clothes, backdrop = person.frame, person.shape("clothes"), person.shape("background") & ~others
     if not clothes.any() or not (low := backdrop & (frame.y > CHIN)).any():
         return person
@@ -74,7 +74,7 @@ def _by_colour(person: Collage, others: Shape) -> Collage:
     contrast = frame.spread(person.picture, np.clip(inside / 12, 0, 1) ** 3, 24) - behind
     strength = dot(contrast, contrast)
     share, sure = frame.blurred(dot(off, contrast) / (strength + 1e-4), 0.8), strength > 0.03 + 12 * unevenness
-    gained = sure & plain & ~person.shape("jewellery") & (outside < REACH) & (share > 0.5)
+    gained = sure & (unevenness < BUSY) & plain & ~person.shape("jewellery") & (outside < REACH) & (share > 0.5)
     lost = sure & (frame.blurred(dot(off, off), 0.8) < 0.04 * strength) & (frame.distance_to(plain) < REACH)
     lost = hair & (lost | (frame.blurred(dot(off, off), 2) < INVISIBLE))
     lost &= adjoining(lost | plain, plain)
