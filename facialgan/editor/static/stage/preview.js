@@ -42,8 +42,8 @@ function next() {
 async function fill(layer, asked) {
   layer.asked = asked;
   const { picture, box, notices } = json(await ask("preview", asked));
-  const image = element("img", { id: layer.image.id, alt: layer.image.alt, src: picture });
-  await image.decode();
+  const image = element("img", { id: layer.image.id, alt: layer.image.alt, decoding: "sync", src: picture });
+  await new Promise((onload, onerror) => Object.assign(image, { onload, onerror })); // `decode` would wait for a frame
   if (layer.asked !== asked) return;
   layer.image.replaceWith(image);
   Object.assign(layer, { image, box });
