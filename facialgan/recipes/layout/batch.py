@@ -17,6 +17,7 @@ from facialgan.warping.field import ease
 MENDED = 2  # windows of each reference
 LEAST_WINDOW = 64  # pixels; a window is half the frame, if that is as large
 FACE_WINDOW = 0.5, 0.62  # its centre, as shares of the frame: it holds the brows and the chin
+WANDER = 0.05  # of that centre, or the generator would learn marks that belong to the window's edge
 # What is hidden: what other hair would have covered; the hair; all around the face.
 VACATED, HAIR, AROUND = range(3)
 ODDS = (0.25, 0.65, 0.1)
@@ -43,7 +44,7 @@ def draw(face: Draw) -> Batch:
     hair = regions_of(face.donor.labels, face.scheme) == REGIONS["hair"]
     holed = _hidden(reference, sketches[1], hair, random)
     side = min(max(size // 2, LEAST_WINDOW), size)
-    centres = [size * random.normal(FACE_WINDOW, 0.015), *_spots(draft.hole_of(holed), random)]
+    centres = [size * random.normal(FACE_WINDOW, WANDER), *_spots(draft.hole_of(holed), random)]
     windows = []
     for centre, person, true, turn in zip(
         centres, [source, *[holed] * MENDED], [source, *[reference] * MENDED], [True, *[False] * MENDED], strict=True
