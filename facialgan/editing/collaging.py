@@ -1,7 +1,6 @@
 """A restyle by a regional recipe: a collage of the photo and the style, finished by the generator."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,7 +9,7 @@ from facialgan.editing.changes import Edit, Style
 from facialgan.editing.engine import Engine
 from facialgan.editing.lifting import Lender, Lifted
 from facialgan.restyling import draft, dyeing, hair, tones
-from facialgan.restyling.collage import OWN, Collage, Frame, detail_from
+from facialgan.restyling.collage import CHEEKS, OWN, Collage, Frame, detail_from
 from facialgan.restyling.styling import Donor, styled
 from facialgan.warping.field import ease
 
@@ -69,13 +68,10 @@ def _finished(engine: Engine, person: Collage, domain: int | None, strength: flo
     change, gain = np.zeros_like(person.picture), np.ones_like(free)
     painted, gain[box] = engine.finish(picture[:, *box], guides[:, *box], domain or 0)
     change[box] = (painted - picture[:, *box]).transpose(1, 2, 0) / 2
-    result = replace(
-        person, picture=person.picture + change, detail=person.detail * cv2.merge([gain, gain, np.ones_like(gain)])
-    )
+    result = person.toned(person.picture + change, gain)
     if not turns:
         return result
     turn = guides[draft.TURN]
-    result = tones.matched(
-        result, person, person.shape("skin") & (frame.y < 175), 96, turn
-    )  # a domain has no skin tone
+    cheeks = person.shape("skin") & (frame.y < CHEEKS)
+    result = tones.matched(result, person, cheeks, 96, turn)  # a domain has no skin tone
     return result.covered(person.picture, person.detail, (1 - strength) * turn * (1 - guides[draft.HOLE]))

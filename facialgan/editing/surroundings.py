@@ -12,8 +12,7 @@ from facialgan.editing.engine import Engine
 from facialgan.editing.locate import Located
 from facialgan.labels import Labels
 from facialgan.masks import Shape
-from facialgan.restyling.baring import CHIN
-from facialgan.restyling.collage import FACE, REGIONS, Collage, Frame, regions_of, shape_of
+from facialgan.restyling.collage import CHIN, FACE, REGIONS, Collage, Frame, regions_of, shape_of
 from facialgan.restyling.tidying import tidied
 from facialgan.warping.anatomy import Anatomy
 

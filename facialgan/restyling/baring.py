@@ -9,14 +9,13 @@ from facialgan.data.snapshots import LUMA
 from facialgan.labels import Labels
 from facialgan.masks import Shape
 from facialgan.restyling import tones
-from facialgan.restyling.collage import BARE, FACE, FEATURES, NONE, Collage, shape_of
+from facialgan.restyling.collage import BARE, CHEEKS, CHIN, EYES, FACE, FEATURES, MIDDLE, NONE, Collage, shape_of
 from facialgan.restyling.matting import nearest
 from facialgan.restyling.planes import Plane, adjoining, dot, mixed, times
 from facialgan.warping.field import ease
 
-EYES, CHIN = 122, 232  # heights in the crop
 STRAYS = 36  # how far from the hair its stray wisps are sought
-FRINGE = 6
+FRINGE = 6  # how much more of a forehead goes with the hair
 EVEN = 0.012  # the unevenness of a wall that has nothing on it to paint
 
 
@@ -37,7 +36,7 @@ def without(wearer: Collage, gone: Shape, lender: Collage | None, staying: Shape
     if lender is not None:
         own_ear = sides_with(wearer, "ears", 150) & (frame.distance_to(wearer.shape("ears")) > 8)
         new_brow = lender.shape("brows") & ~sides_with(wearer, "brows", 120)
-        borrowed = lender.shape("skin") & (frame.y < 175) | lender.shape("ears") & ~own_ear | new_brow
+        borrowed = lender.shape("skin") & (frame.y < CHEEKS) | lender.shape("ears") & ~own_ear | new_brow
         borrowed &= frame.distance_to(lender.shape("brows") & ~new_brow) > 3
         regions = np.where(gone & borrowed, lender.regions, regions)
     regions = np.where((cover > 0.5) & ~borrowed, cv2.medianBlur(regions, 2 * round(4 * frame.unit) + 1), regions)
@@ -56,7 +55,7 @@ def without(wearer: Collage, gone: Shape, lender: Collage | None, staying: Shape
 def sides_with(person: Collage, part: str, least: float) -> Shape:
     """The halves of the frame in which at least so many square units of a part show."""
     frame = person.frame
-    left, columns = frame.x < 128, person.shape(part).sum(0, keepdims=True) / frame.unit**2
+    left, columns = frame.x < MIDDLE, person.shape(part).sum(0, keepdims=True) / frame.unit**2
     return np.broadcast_to(np.where(left, columns[left].sum(), columns[~left].sum()) >= least, frame.shape)
 
 
@@ -69,10 +68,7 @@ def _in_tone(lender: Collage, wearer: Collage, known: Shape, colours: Plane) -> 
     damping = np.maximum(np.clip(1.2 / gain, 0, 1), 0.8 * frame.blurred(lender.shape("ears"), 1))
     shading = (matched.picture @ LUMA + tones.FLOOR) / (colours @ LUMA + tones.FLOOR)
     plain = times(colours, np.maximum(shading, 0) ** damping)
-    picture = mixed(plain, matched.picture, damping**4)
-    return replace(
-        matched, picture=picture, detail=matched.detail * cv2.merge([damping, damping, np.ones_like(damping)])
-    )
+    return matched.toned(mixed(plain, matched.picture, damping**4), damping)
 
 
 def _strays(wearer: Collage, gone: Shape, staying: Shape) -> tuple[Shape, Plane]:
@@ -112,7 +108,7 @@ def _beneath(wearer: Collage, known: Shape, lender: Collage | None) -> Labels:
         distance = np.minimum(frame.distance_to(wearer.shape(*names) & known & wearer.seen), 120)
         return np.minimum(distance, distance[:, opposite] + 4)
 
-    skull = np.hypot((frame.x - 128) / 62, (frame.y - 120) / 85) < 1
+    skull = np.hypot((frame.x - MIDDLE) / 62, (frame.y - 120) / 85) < 1
     if lender is not None:
         skull = skull & (frame.distance_to(lender.shape("background")) > 8)
     beside_neck = np.minimum(np.maximum(aside - half, 0), np.maximum(-shoulders, 0))

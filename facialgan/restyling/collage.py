@@ -18,6 +18,8 @@ BARE = ("skin", "nose", "ears", "neck")  # what has the skin's tone
 WORN = ("clothes", "jewellery", "hat")
 SURFACES = (("background",), BARE, WORN, ("hair",))  # the colours of one say nothing of another's
 
+MIDDLE = 128  # of the crop, in units
+BROWS, EYES, CHEEKS, CHIN = 100, 122, 175, 232  # how far down it puts them; the cheeks end there
 OWN, LENT, NONE = range(3)  # the channels of `Collage.detail`
 
 
@@ -95,6 +97,10 @@ class Collage:
 
     def covered(self, picture: Plane, detail: Plane, cover: np.ndarray) -> "Collage":
         return replace(self, picture=mixed(self.picture, picture, cover), detail=mixed(self.detail, detail, cover))
+
+    def toned(self, picture: Plane, gain: Plane) -> "Collage":
+        """With a picture in which the same pixels have other colours, and so much more contrast."""
+        return replace(self, picture=picture, detail=self.detail * cv2.merge([gain, gain, np.ones_like(gain)]))
 
     def filled(self, colours: Plane, cover: np.ndarray) -> "Collage":
         """With smooth colours, for the generator to paint over."""

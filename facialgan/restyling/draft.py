@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from facialgan.restyling.collage import NONE, Collage, shape_of
+from facialgan.restyling.collage import MIDDLE, NONE, Collage, shape_of
 from facialgan.restyling.planes import Plane
 
 LAYERS = (("background",), ("skin", "nose"), ("hair",), ("neck",), ("ears",), ("clothes", "hat"), ("brows", "lips"))
@@ -23,8 +23,8 @@ def inputs(person: Collage, turns: bool, random: Generator, window: Window = np.
     if turns:
         guides[TURN] = np.clip(2 * frame.blurred(shape_of(regions, *TURNING), 1) - 1, 0, 1)
     guides[2] = np.maximum(hole, guides[TURN]) * random.standard_normal(regions.shape, np.float32)
-    guides[3] = np.clip(frame.x[:, window[1]] / 128 - 1, -1, 1)
-    guides[4] = np.clip(frame.y[window[0]] / 128 - 1, -1, 1)
+    guides[3] = np.clip(frame.x[:, window[1]] / MIDDLE - 1, -1, 1)
+    guides[4] = np.clip(frame.y[window[0]] / MIDDLE - 1, -1, 1)
     guides[5:] = [shape_of(regions, *names) for names in LAYERS]
     return signal(person.picture[window]), guides
 

@@ -1,12 +1,9 @@
 """The colour of hair. A *dye* is (BANDS, 3): its colours, from its shadows to its highlights."""
 
-from dataclasses import replace
-
-import cv2
 import numpy as np
 
 from facialgan.data.snapshots import LUMA
-from facialgan.restyling.collage import Collage
+from facialgan.restyling.collage import MIDDLE, Collage
 from facialgan.restyling.matting import matte
 from facialgan.restyling.planes import mixed, times
 from facialgan.restyling.tones import FLOOR, LEAST
@@ -23,7 +20,7 @@ def dye_of(person: Collage) -> np.ndarray | None:
     hair, least = (frame.distance_to(~person.shape("hair")) > 2) & person.seen, max(LEAST * frame.unit**2, 4 * BANDS)
     if hair.sum() < least:
         return None
-    crown = hair & (frame.y < CROWN) & (np.abs(frame.x - 128) < 70)
+    crown = hair & (frame.y < CROWN) & (np.abs(frame.x - MIDDLE) < 70)
     pixels = person.picture[crown if crown.sum() > 4 * least else hair]
     return np.array([band.mean(0) for band in np.array_split(pixels[np.argsort(pixels @ LUMA)], BANDS)])
 
@@ -41,8 +38,7 @@ def dyed(person: Collage, dye: np.ndarray, share: float) -> Collage:
     before, after = (front - behind) @ LUMA, (front + change - behind) @ LUMA
     at_edge = np.clip(after * before / (before**2 + 1e-3), 0, 1.5)
     gain = 1 + share * ease(4 * opacity) * (mixed(at_edge, slopes[levels], person.frame.blurred(opacity, 1) ** 4) - 1)
-    detail = person.detail * cv2.merge([gain, gain, np.ones_like(gain)])
-    return replace(person, picture=person.picture + times(change, share * opacity), detail=detail)
+    return person.toned(person.picture + times(change, share * opacity), gain)
 
 
 def _curve(before: np.ndarray, dye: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

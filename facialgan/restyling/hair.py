@@ -7,13 +7,12 @@ import numpy as np
 
 from facialgan.masks import Shape
 from facialgan.restyling import strands, tones
-from facialgan.restyling.baring import CHIN, sides_with, without
-from facialgan.restyling.collage import BARE, REGIONS, Collage
+from facialgan.restyling.baring import sides_with, without
+from facialgan.restyling.collage import BARE, BROWS, CHIN, EYES, MIDDLE, REGIONS, Collage
 from facialgan.restyling.matting import laid
 from facialgan.restyling.planes import Plane, dot, times
 from facialgan.warping.field import ease
 
-BROWS = 100  # their height in the crop
 GAP = 9  # half the widest gap between new hair and the head or the neck that is filled with hair
 SHADOW = 0.22  # of the skin's light, right beside hair
 
@@ -45,9 +44,8 @@ def repainted(wearer: Collage, added: Shape, removed: Shape) -> Collage:
     if added.any():
         colours = frame.spread(wearer.picture, old if old.any() else wearer.shape("brows", "eyes"), 8)
         outline = strands.flow_of(cv2.merge([frame.blurred(added | old, 6)] * 3), 8 * frame.unit)
-        flow = frame.spread(outline, dot(outline, outline), 8) + strands.flow_of(
-            times(wearer.picture, old), 12 * frame.unit
-        )
+        flow = frame.spread(outline, dot(outline, outline), 8)
+        flow += strands.flow_of(times(wearer.picture, old), 12 * frame.unit)
         colours = strands.combed(colours, np.ones(frame.shape, np.float32), flow, frame.unit, np.random.default_rng(0))
         regions = np.where(added, np.uint8(REGIONS["hair"]), result.regions)
         join = added | (frame.distance_to(added) < 4) & result.shape("hair")
@@ -58,10 +56,8 @@ def repainted(wearer: Collage, added: Shape, removed: Shape) -> Collage:
 def _uncovered(wearer: Collage, lender: Collage) -> Plane:
     """Where hair may lie: not over the features, the neck, an ear that the style leaves free, or a hat."""
     frame, hat = wearer.frame, wearer.shape("hat")
-    front = (
-        wearer.shape("glasses") | wearer.shape("neck") & (frame.y < CHIN + 10) | wearer.shape("skin") & (frame.y > 150)
-    )
-    front |= wearer.shape("ears") & sides_with(lender, "ears", 100)
+    front = wearer.shape("neck") & (frame.y < CHIN + 10) | wearer.shape("skin") & (frame.y > EYES + 28)
+    front |= wearer.shape("glasses") | wearer.shape("ears") & sides_with(lender, "ears", 100)
     cover = ease(frame.distance_to(wearer.shape("eyes", "nose", "lips", "mouth")) / 4 - 0.5)
     cover *= 1 - ease(1.6 * frame.blurred(front, 1.5) - 0.6)
     if hat.any():
@@ -75,7 +71,7 @@ def _bareheaded(lender: Collage) -> Collage:
     if not (hat := lender.shape("hat")).any():
         return lender
     frame = lender.frame
-    return _with_painted_hair(lender, hat & (np.hypot((frame.x - 128) / 80, (frame.y - 115) / 105) < 1), 1.0)
+    return _with_painted_hair(lender, hat & (np.hypot((frame.x - MIDDLE) / 80, (frame.y - 115) / 105) < 1), 1.0)
 
 
 def _without_gaps(lender: Collage, bare: Collage) -> Collage:
@@ -83,9 +79,8 @@ def _without_gaps(lender: Collage, bare: Collage) -> Collage:
     frame, hair = lender.frame, lender.shape("hair")
     closed = frame.distance_to(frame.distance_to(hair | ~bare.shape("background")) > GAP) > GAP
     gaps = closed & bare.shape("background") & ~lender.shape("background", "hair") & (frame.distance_to(hair) < GAP)
-    gaps &= (
-        frame.blurred(hair, 10) > 0.35 * frame.blurred(hair | lender.shape("background") | gaps, 10) + 0.15
-    )  # wisps have no hair behind them
+    open_air = frame.blurred(hair | lender.shape("background") | gaps, 10)
+    gaps &= frame.blurred(hair, 10) > 0.35 * open_air + 0.15  # wisps have no hair behind them
     return _with_painted_hair(lender, (frame.distance_to(gaps) < 2.5) & ~lender.shape("background"), 0.7)
 
 
@@ -93,8 +88,6 @@ def _with_painted_hair(lender: Collage, shape: Shape, light: float) -> Collage:
     if not shape.any() or not (hair := lender.shape("hair") & ~shape).any():
         return lender
     frame = lender.frame
-    painted = lender.filled(
-        light * frame.spread(lender.picture, np.minimum(frame.distance_to(~hair) / 5, 1) ** 3, 6),
-        ease(2 * frame.blurred(shape, 1.2)),
-    )
+    colours = light * frame.spread(lender.picture, np.minimum(frame.distance_to(~hair) / 5, 1) ** 3, 6)
+    painted = lender.filled(colours, ease(2 * frame.blurred(shape, 1.2)))
     return replace(painted, regions=np.where(shape, np.uint8(REGIONS["hair"]), lender.regions))

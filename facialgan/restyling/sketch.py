@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from facialgan.restyling import strands, tones
-from facialgan.restyling.collage import FACE, NONE, REGIONS, WORN, Collage, Frame
+from facialgan.restyling.collage import FACE, MIDDLE, NONE, REGIONS, WORN, Collage, Frame
 from facialgan.restyling.planes import Plane, mixed
 
 SIDE = 32
@@ -64,7 +64,9 @@ class Sketch:
         flow, logits = self.flow(frame), frame.blurred(self._enlarged(np.s_[: PARTS[0]], frame), 2)
         hair = logits.argmax(2) == HAIR
         # Training crops cut hair off. This ends within its frame, but for what hangs down.
-        room = 122 * (1 - (np.abs((frame.x - 128) / 122) ** 2.5 + (np.maximum(130 - frame.y, 0) / 127) ** 2.5) ** 0.4)
+        room = 122 * (
+            1 - (np.abs((frame.x - MIDDLE) / 122) ** 2.5 + (np.maximum(130 - frame.y, 0) / 127) ** 2.5) ** 0.4
+        )
         depth = frame.blurred(np.minimum(frame.distance_to(~hair) - frame.distance_to(hair), room), 3)
         logits[..., HAIR] = np.where(depth > RAGGED * strands.streaks(flow, 1.5 * frame.unit, 7, random), 99, -99)
         layout, light = logits.argmax(2), np.exp(self._enlarged(np.s_[PARTS[0] : -2], frame))

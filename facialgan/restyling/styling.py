@@ -12,7 +12,6 @@ from facialgan.restyling.matting import laid
 from facialgan.restyling.planes import Plane
 from facialgan.warping.field import ease
 
-ALL = "all"
 EDGE = 40  # over which a new backdrop fades into the photo's, where the photo goes on beyond the frame
 
 
@@ -38,7 +37,7 @@ def styled(
     `all` takes everything around the face if the frame is the `whole` photo, or if only the face is labelled. Otherwise
     the clothes stay, since they go on beyond the frame.
     """
-    everything, total, result = ALL in take, sum(share for _, share in donors), wearer
+    everything, total, result = "all" in take, sum(share for _, share in donors), wearer
     skin, makeup, dye = (
         _blend([(getattr(donor, name), share) for donor, share in donors]) for name in ("skin", "makeup", "dye")
     )
@@ -57,10 +56,12 @@ def styled(
         if (partly or len(donors) > 1) and (goal := dyeing.dye_of(result) if partly else dye) is not None:
             lender = dyeing.dyed(lender, goal, 1)
         result = hair.with_hair(result, lender, total if partly else 1)
-    cover = total * (np.ones(wearer.frame.shape) if whole else ease(wearer.frame.distance_to(wearer.rim) / EDGE))
+    cover = total * (
+        np.ones(wearer.frame.shape, np.float32) if whole else ease(wearer.frame.distance_to(wearer.rim) / EDGE)
+    )
     unlabelled = not wearer.shape("hair", "neck", "clothes").any()
-    if everything and not unlabelled and lender.detail[..., NONE].min() > 0.99:  # real cloth beats painted cloth
-        result = tones.tinted(result, lender, ["background"], cover)
+    if everything and not unlabelled and lender.detail[..., NONE].min() > 0.99:  # a sketch lends no pixels
+        result = tones.with_tinted_backdrop(result, lender, cover)
     elif everything and (whole or unlabelled):
         result = _amid(_in_light_of(result, lender, total), lender, cover)
     elif everything or "backdrop" in take:

@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from facialgan.masks import Shape
-from facialgan.restyling.baring import CHIN
-from facialgan.restyling.collage import FACE, REGIONS, Collage
+from facialgan.restyling.collage import CHIN, FACE, REGIONS, Collage
 from facialgan.restyling.matting import nearest
 from facialgan.restyling.planes import adjoining, dot
 

@@ -1,29 +1,24 @@
 """Changes of colour that leave every pixel where it is: the skin's tone, make-up and tints."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-
-import cv2
 import numpy as np
 
 from facialgan.data.snapshots import LUMA
 from facialgan.masks import Shape
-from facialgan.restyling.collage import BARE, Collage
+from facialgan.restyling.collage import BARE, CHEEKS, MIDDLE, Collage
 from facialgan.restyling.matting import matte
 from facialgan.restyling.planes import Plane, times
 from facialgan.warping.field import ease
 
-CEILING = 1.5
+CEILING = 1.5  # of `_log`
 FLOOR = 0.04  # added before a logarithm, so that noise in the shadows does not count as contrast
 LEAST = 150  # square units; less of a region says nothing of its colour
-TINT = 1.5  # the most that one changes the brightness, or the person would seem lit from another room
+TINT = 1.5  # the most that a tint changes the brightness, or the person would seem lit from another room
 LIGHTEST = 7  # the gain in the shadows, beyond which they are all noise
 ZONES = 4  # of make-up
 
 
 def scaled(person: Collage, gain: Plane) -> Collage:
-    detail = person.detail * cv2.merge([gain, gain, np.ones_like(gain)])
-    return replace(person, picture=times(person.picture, gain), detail=detail)
+    return person.toned(times(person.picture, gain), gain)
 
 
 def matched(person: Collage, model: Collage, where: Shape, units: float, cover: Plane | None = None) -> Collage:
@@ -41,7 +36,7 @@ def skin_cover(person: Collage) -> Plane:
 def skin_tone(person: Collage) -> np.ndarray | None:
     """Of the cheeks and the nose, where hair and beards are rare."""
     frame = person.frame
-    return _typical(person, person.shape("skin", "nose") & (frame.y > 95) & (frame.y < 175))
+    return _typical(person, person.shape("skin", "nose") & (frame.y > 95) & (frame.y < CHEEKS))
 
 
 def with_skin(person: Collage, tone: np.ndarray, share: float) -> Collage:
@@ -50,14 +45,14 @@ def with_skin(person: Collage, tone: np.ndarray, share: float) -> Collage:
     return _towards(person, own, tone, share * skin_cover(person))
 
 
-def tinted(person: Collage, model: Collage, names: Sequence[str], share: Plane) -> Collage:
-    """These regions take the hue that they have in `model`."""
-    own, goal = (_typical(one, one.shape(*names)) for one in (person, model))
+def with_tinted_backdrop(person: Collage, model: Collage, share: Plane) -> Collage:
+    """It takes the hue that it has in `model`."""
+    own, goal = (_typical(one, one.shape("background")) for one in (person, model))
     if own is None or goal is None:
         return person
     light = goal @ LUMA + 1e-3
     goal = goal / light * np.clip(light, own @ LUMA / TINT, own @ LUMA * TINT)
-    return _towards(person, own, goal, share * matte(person, person.shape(*names)).opacity)
+    return _towards(person, own, goal, share * matte(person, person.shape("background")).opacity)
 
 
 def makeup_of(person: Collage) -> np.ndarray | None:
@@ -83,7 +78,7 @@ def _zones(person: Collage) -> list[Plane]:
     eyes, from_eyes = person.shape("eyes"), frame.distance_to(person.shape("eyes"))
     over_eyes = frame.blurred(np.roll(eyes, -round(5 * frame.unit), 0), 4)
     lashes = ease(2 - from_eyes / 1.5) * ease(from_eyes)
-    cheeks = np.exp(-(((np.abs(frame.x - 128) - 44) / 18) ** 2) - ((frame.y - 158) / 16) ** 2)
+    cheeks = np.exp(-(((np.abs(frame.x - MIDDLE) - 44) / 18) ** 2) - ((frame.y - 158) / 16) ** 2)
     return [
         frame.blurred(person.shape("lips"), 0.8),
         lashes,
@@ -121,7 +116,7 @@ def _towards(person: Collage, own: np.ndarray, goal: np.ndarray, cover: Plane) -
     grey = (person.picture @ LUMA * gain)[..., None]
     added = np.minimum(grey / np.float32(after), 1) * (new_hue - kept * old_hue).astype(np.float32)
     picture = grey + kept * (times(person.picture, gain) - grey) + added
-    return person.covered(picture, scaled(person, slope).detail, cover)
+    return person.covered(picture, person.toned(picture, slope).detail, cover)
 
 
 def _log(colours: Plane) -> Plane:
@@ -134,5 +129,4 @@ def _shifted(person: Collage, change: Plane) -> Collage:
     """By a change of `_log`."""
     odds, gain = person.picture.clip(0, 1) + np.float32(FLOOR), np.exp(change)
     ratio = (CEILING + FLOOR) / (CEILING + FLOOR + odds * (gain - 1))
-    result = scaled(person, (gain * ratio**2) @ LUMA)
-    return replace(result, picture=person.picture + odds * (gain * ratio - 1))
+    return person.toned(person.picture + odds * (gain * ratio - 1), (gain * ratio**2) @ LUMA)

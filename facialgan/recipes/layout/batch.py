@@ -83,13 +83,8 @@ def _hidden(person: Collage, own: sketch.Sketch, other_hair: Shape, random: Gene
     rounded = cv2.medianBlur(person.regions, 2 * round(random.uniform(1, 6) * frame.unit) + 1)
     regions = np.where(hidden, rounded, person.regions)
     colours = person.colours(regions, np.ones_like(hidden), 20 * 4 ** random.random())
-    colours = strands.combed(
-        colours,
-        frame.blurred(regions == REGIONS["hair"], 1),
-        frame.blurred(own.flow(frame), random.uniform(2, 12)),
-        frame.unit,
-        random,
-    )
+    flow = frame.blurred(own.flow(frame), random.uniform(2, 12))
+    colours = strands.combed(colours, frame.blurred(regions == REGIONS["hair"], 1), flow, frame.unit, random)
     return replace(person.filled(colours, ease(1.5 * frame.blurred(hidden, 1.2))), regions=regions)
 
 

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from facialgan.losses import segmentation_loss_within
+from facialgan.tensors import FACE
 
 
 def looks_real(logits: Tensor) -> Tensor:
@@ -27,4 +27,15 @@ def segmentation_loss(logits: Tensor, target: Tensor, windows: Tensor) -> Tensor
     top, bottom, left, right = windows[..., None, None].unbind(2)
     pixel = torch.arange(logits.shape[-1], device=logits.device)
     inside = (pixel[:, None] >= top) & (pixel[:, None] < bottom) & (pixel >= left) & (pixel < right)
-    return segmentation_loss_within(logits, target, inside)
+    return _within(logits, target, inside)
+
+
+def _within(logits: Tensor, target: Tensor, inside: Tensor) -> Tensor:
+    """Cross-entropy of each part `inside` its area (N, parts, H, W), averaged over a face's areas that are not empty.
+
+    It is local because, over the whole frame, the background would drown the signal.
+    """
+    errors = F.binary_cross_entropy_with_logits(logits[:, :FACE].float(), target[:, :FACE].float(), reduction="none")
+    area = inside.sum((2, 3))
+    per_part = (errors * inside).sum((2, 3)) / area.clamp(min=1)
+    return (per_part.sum(1) / (area > 0).sum(1).clamp(min=1)).mean()
