@@ -56,7 +56,7 @@ def test_its_shards_and_its_model_have_the_five_classes_that_they_had(old):
 
 
 def test_its_model_is_evaluated_under_its_own_protocol(old):
-    assert _config_for(Bundle.load(old / "model").provenance, 32, None, []).evaluation == tiny_config().evaluation
+    assert _config_for(Bundle.load(old / "model"), 32, None, []).evaluation == tiny_config().evaluation
 
 
 def test_its_checkpoint_gives_its_model(old):

@@ -133,15 +133,15 @@ DEMO = replace(
         classifier_size=64,
         segmenter=Schedule(steps=200, batch=16, learning_rate=2e-2, minutes=0.4),
         segmenter_width=12,
+        segmenter_size=64,
         train_embedder=True,
         embedder=Schedule(steps=200, batch=64, learning_rate=5e-3, minutes=0.15),
     ),
-    sources=40,
-    outputs=3,
-    real_faces=80,
-    edit_sources=64,
-    sweep_sources=8,
-    probe_sources=24,
+    sources=32,
+    real_faces=64,
+    edit_sources=20,
+    sweep_sources=2,
+    probe_sources=6,
 )
 
 # For tests of the pipeline: a few seconds, and nothing to download. Its scores mean little.

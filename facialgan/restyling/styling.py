@@ -60,7 +60,7 @@ def styled(
         np.ones(wearer.frame.shape, np.float32) if whole else ease(wearer.frame.distance_to(wearer.rim) / EDGE)
     )
     unlabelled = not wearer.shape("hair", "neck", "clothes").any()
-    if everything and not unlabelled and lender.detail[..., NONE].min() > 0.99:  # a sketch lends no pixels
+    if everything and not unlabelled and lender.detail[..., NONE].min() > 0.99:  # a sketch
         result = tones.with_tinted_backdrop(result, lender, cover)
     elif everything and (whole or unlabelled):
         result = _amid(_in_light_of(result, lender, total), lender, cover)

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy import ndimage
 
-from facialgan.editing import composite
+from facialgan.editing import translating
 from facialgan.editing.alignment import crop
 from facialgan.editing.displacing import displace
 from facialgan.labels import SKIN
@@ -31,12 +31,14 @@ def test_a_crop_goes_back_where_it_came_from():
     photo = Image.fromarray(noise(12, 10)).resize((1000, 1200), Image.Resampling.BICUBIC)
     matrix = np.array([[0.3, -0.1, 30], [0.1, 0.3, -100]])
     face = np.asarray(crop(photo, matrix, 256))
-    patch = composite.restyled(face, face, np.zeros((256, 256), np.uint8))
-    assert np.abs(np.asarray(composite.paste(photo, matrix, patch), int) - photo).mean() < 0.3
+    patch = translating.restyled(face, face, np.zeros((256, 256), np.uint8))
+    assert np.abs(np.asarray(translating.paste(photo, matrix, patch), int) - photo).mean() < 0.3
 
 
 def test_a_new_backdrop_meets_the_photo_while_the_face_keeps_its_style():
     labels = np.pad(np.full((40, 32), SKIN, np.uint8), ((12, 12), (16, 16)))
-    pixels = composite.restyled(np.full((64, 64, 3), 40, np.uint8), np.full((64, 64, 3), 220, np.uint8), labels).pixels
+    pixels = translating.restyled(
+        np.full((64, 64, 3), 40, np.uint8), np.full((64, 64, 3), 220, np.uint8), labels
+    ).pixels
     assert pixels[32, 2].min() > 190
     assert pixels[20:44, 22:42].max() < 45
