@@ -5,14 +5,16 @@ checkpoint, and that model's output for the first training face with its mouth e
 """
 
 import tarfile
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
 import torch
+from omegaconf import OmegaConf
 from safetensors.torch import load_file
 
 from facialgan.bundle import Bundle
+from facialgan.config.evaluation import SMALL
 from facialgan.data.manifest import Dataset
 from facialgan.data.shards import FaceSet
 from facialgan.errors import InputError
@@ -24,7 +26,7 @@ from facialgan.training.tracking import Tracker
 from flows.cli.evaluate import _config_for
 from flows.plan import make_plan
 from infra.settings import Settings
-from tests.tiny import CPU, tiny_config
+from tests.tiny import CPU
 
 RELEASES = {"0.1.0": "7864f56", "0.2.0": "4f8051f"}  # the commit that wrote each
 
@@ -56,7 +58,10 @@ def test_its_shards_and_its_model_have_the_five_classes_that_they_had(old):
 
 
 def test_its_model_is_evaluated_under_its_own_protocol(old):
-    assert _config_for(Bundle.load(old / "model"), 32, None, []).evaluation == tiny_config().evaluation
+    model = Bundle.load(old / "model")
+    found, stored = asdict(_config_for(model, 32, None, []).evaluation), model.provenance["config"]["evaluation"]
+    assert found != asdict(SMALL)
+    assert OmegaConf.to_container(OmegaConf.merge(found, stored)) == found  # what is new since comes from the preset
 
 
 def test_its_checkpoint_gives_its_model(old):
