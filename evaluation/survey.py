@@ -18,7 +18,7 @@ from facialgan.editing.locate import Pixels
 from facialgan.labels import BACKGROUND, NOSE, SKIN, Labels, Scheme
 from facialgan.masks import Shape
 
-TONES = {"light": 41, "medium": 10, "dark": -math.inf}  # the least individual typology angle of each, in degrees
+TONES = {"light": 41, "medium": 10, "brown": -30, "dark": -math.inf}  # each one's least individual typology angle
 LEAST_HAIR = 0.02  # of the frame
 
 
