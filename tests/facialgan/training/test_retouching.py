@@ -17,6 +17,7 @@ from facialgan.tensors import to_channels, to_signal
 from facialgan.training import CHECKPOINT, SUMMARY
 from facialgan.training.painter import train_painter
 from facialgan.training.parser import train_parser
+from facialgan.training.retouching import new_parser, trained_parser
 from facialgan.training.tracking import Tracker
 from flows.cache import publishing
 from flows.stages import Stages
@@ -60,6 +61,14 @@ def test_the_parser_learns_the_parts_and_agrees_with_itself_on_the_merged_ones(f
     assert (labels == batch.labels).double().mean() > 0.6
     merged = to_channels(torch.from_numpy(faces.scheme.merge(labels.numpy())))
     assert ((parser(to_signal(batch.image))[0] > 0) == merged).double().mean() > 0.97
+
+
+def test_a_parser_is_carried_over_to_photos_that_it_labelled_itself(stages, faces):
+    own = replace(stages.config.retouching, parser=replace(BRIEF, learning_rate=1e-9))
+    old = new_parser(replace(faces.dataset, scheme=faces.scheme.of_masks), own)  # such shards name other classes
+    start = Bundle(tiny_config().model, faces.dataset.domains, old)
+    new = trained_parser(faces.dataset, own, 1, CPU, Tracker(), start)
+    torch.testing.assert_close(new.to_parts.weight, old.to_parts.weight)
 
 
 def test_a_painter_learns_to_fill_its_hole(faces):
