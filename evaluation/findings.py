@@ -18,15 +18,17 @@ def findings(scores: Scores, lpips_net: str, parts: Iterable[str]) -> Iterator[s
     def value(name: str) -> float:
         return scores.metrics.get(name, nan)
 
-    def no_better(name: str, broken: float, margin: float) -> bool:
-        """It leads a broken model's score by less than the margin, or by what may be luck."""
-        return value(name) - broken < max(margin, 2 * scores.errors.get(name, 0.0))
+    def no_better(name: str, broken: float, margin: float) -> str:
+        """How to begin the finding, if it leads a broken model's score by under the margin or by what may be luck."""
+        if (lead := value(name) - broken) < margin:
+            return "It"
+        return "The faces are too few to rule out that it" if lead < 2 * scores.errors.get(name, 0.0) else ""
 
     if value("real_domain_accuracy") < TRUSTED_ACCURACY:
         yield f"The judge of domain is too weak to tell: it is right on {value('real_domain_accuracy'):.0%} of faces."
-    elif no_better("domain_accuracy", value("unchanged_domain_accuracy"), LEAST_ACCURACY):
+    elif it := no_better("domain_accuracy", value("unchanged_domain_accuracy"), LEAST_ACCURACY):
         yield (
-            f"It does not change the domain: {value('domain_accuracy'):.0%} of the outputs are judged to be of the "
+            f"{it} does not change the domain: {value('domain_accuracy'):.0%} of the outputs are judged to be of the "
             f"target domain, as are {value('unchanged_domain_accuracy'):.0%} of the sources."
         )
     for guide in GUIDES:
@@ -42,7 +44,7 @@ def findings(scores: Scores, lpips_net: str, parts: Iterable[str]) -> Iterator[s
     for part in parts:
         if (real := value(f"real_iou_{part}")) < TRUSTED_IOU:
             yield f"The judge of the {part} is too weak to tell: its IoU on real faces is {real:.2f}."
-        elif no_better(f"edit_gain_{part}", 0, LEAST_IOU):
-            yield f"It ignores the mask of the {part}: an edit moves the IoU by {value(f'edit_gain_{part}'):+.3f}."
-    if no_better("identity_accuracy", 0.5, LEAST_ACCURACY):
-        yield f"It loses the person: identity accuracy is {value('identity_accuracy'):.0%}, and chance is 50%."
+        elif it := no_better(f"edit_gain_{part}", 0, LEAST_IOU):
+            yield f"{it} ignores the mask of the {part}: an edit moves the IoU by {value(f'edit_gain_{part}'):+.3f}."
+    if it := no_better("identity_accuracy", 0.5, LEAST_ACCURACY):
+        yield f"{it} loses the person: identity accuracy is {value('identity_accuracy'):.0%}, and chance is 50%."

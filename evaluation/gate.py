@@ -47,13 +47,13 @@ def decide(
     gains = [*duel.photo_gains()]
     if unfit := duel.floors_that_only_the_champion_misses():
         gains.insert(0, f"The champion misses floors that this model clears: {', '.join(unfit)}.")
-    verdict = f"{duel.label} is {new:.4f} against the champion's {old:.4f}"
+    verdict = f"{duel.label} is {new:.3g} against the champion's {old:.3g}"
     if old - new > noise:
-        gains.insert(0, f"{verdict}, a fall of more than the noise of {noise:.4f}.")
+        gains.insert(0, f"{verdict}, a fall of more than the noise of {noise:.3g}.")
     elif not new - old <= noise:
-        faults.append(f"{verdict}, a rise of more than the noise of {noise:.4f}.")
+        faults.append(f"{verdict}, a rise of more than the noise of {noise:.3g}.")
     elif not gains:
-        faults.append(f"It is no better: {verdict}, within the noise of {noise:.4f}, and no photo measure gains.")
+        faults.append(f"It is no better: {verdict}, within the noise of {noise:.3g}, and no photo measure gains.")
     faults += duel.losses()
     for name, pair in (regressions or {}).items():
         faults += [f"It forgets {name}: {fault}" for fault in _Duel(*pair, rules).forgotten()]
@@ -120,7 +120,7 @@ class _Duel:
     def forgotten(self) -> Iterator[str]:
         new, old, noise = self.realism()
         if not new - old <= (allowed := max(noise, self.rules.max_forgetting * old)):
-            yield f"{self.label} is {new:.4f} against the champion's {old:.4f}, and may rise by {allowed:.4f}."
+            yield f"{self.label} is {new:.3g} against the champion's {old:.3g}, and may rise by {allowed:.3g}."
         yield from self.losses()
 
     def _change(self, name: str, span: float) -> float:

@@ -80,7 +80,10 @@ def probe(dataset, judges, config):
 
 
 def found(report):
-    return {finding.partition(":")[0] for finding in report.findings}
+    return {
+        finding.partition(":")[0].replace("The faces are too few to rule out that it", "It")
+        for finding in report.findings
+    }
 
 
 MASK = {f"It ignores the mask of the {part}" for part in FIVE.features}

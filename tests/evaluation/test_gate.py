@@ -56,7 +56,7 @@ def test_realism_must_improve_by_more_than_the_noise():
     assert verdict(scores(**BETTER), scores())[0]
     promoted, reasons = verdict(scores(kid_latent=0.046, kid_reference=0.046), scores())
     assert not promoted
-    assert "0.0057" in reasons
+    assert "0.00566" in reasons
 
 
 @pytest.mark.parametrize("name", ["identity_accuracy", "domain_accuracy", "edit_iou_nose"])

@@ -18,7 +18,8 @@ def test_scheduled_retraining(workspace, drawn_folder):
     config["evaluation"] |= {"sources": 12, "real_faces": 24}
     config["evaluation"]["metrics"] |= {"fid": True, "lpips": True}
     # Seconds of training clear no floor, so realism alone decides here. The other rules have tests of their own.
-    config["promotion"] |= {key: 0 for key in config["promotion"] if key.startswith("min_")} | {"max_loss": 1}
+    config["promotion"] |= {key: 0 for key in config["promotion"] if key.startswith("min_")}
+    config["promotion"] |= {"max_loss": 100, "max_skin_shift": None, "max_backdrop_spoiled": None}
 
     def retrain_with(**training):
         config["training"] |= {"checkpoint_minutes": 5, "previews": 1, "batch": 8} | training
