@@ -32,7 +32,7 @@ def displace(picture: Image.Image, matrix: Matrix, field: Field) -> None:
         across, down = cv2.split(over((left, row, right, end), moves, matrix, cv2.INTER_LINEAR, cv2.BORDER_CONSTANT))
         across += np.arange(left, right, dtype=np.float32) - corner[0]
         down += np.arange(row, end, dtype=np.float32)[:, None] - corner[1]
-        band = cv2.remap(source, across, down, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+        band = cv2.remap(source, across, down, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
         picture.paste(Image.fromarray(band), (left, row))
 
 

@@ -71,7 +71,7 @@ def _bareheaded(lender: Collage) -> Collage:
     if not (hat := lender.shape("hat")).any():
         return lender
     frame = lender.frame
-    return _with_painted_hair(lender, hat & (np.hypot((frame.x - MIDDLE) / 80, (frame.y - 115) / 105) < 1), 1.0)
+    return _with_painted_hair(lender, hat & (np.hypot((frame.x - MIDDLE) / 80, (frame.y - 115) / 105) < 1))
 
 
 def _without_gaps(lender: Collage, bare: Collage) -> Collage:
@@ -81,13 +81,13 @@ def _without_gaps(lender: Collage, bare: Collage) -> Collage:
     gaps = closed & bare.shape("background") & ~lender.shape("background", "hair") & (frame.distance_to(hair) < GAP)
     open_air = frame.blurred(hair | lender.shape("background") | gaps, 10)
     gaps &= frame.blurred(hair, 10) > 0.35 * open_air + 0.15  # wisps have no hair behind them
-    return _with_painted_hair(lender, (frame.distance_to(gaps) < 2.5) & ~lender.shape("background"), 0.7)
+    return _with_painted_hair(lender, (frame.distance_to(gaps) < 2.5) & ~lender.shape("background"))
 
 
-def _with_painted_hair(lender: Collage, shape: Shape, light: float) -> Collage:
+def _with_painted_hair(lender: Collage, shape: Shape) -> Collage:
     if not shape.any() or not (hair := lender.shape("hair") & ~shape).any():
         return lender
     frame = lender.frame
-    colours = light * frame.spread(lender.picture, np.minimum(frame.distance_to(~hair) / 5, 1) ** 3, 6)
+    colours = frame.spread(lender.picture, np.minimum(frame.distance_to(~hair) / 5, 1) ** 3, 6)
     painted = lender.filled(colours, ease(2 * frame.blurred(shape, 1.2)))
     return replace(painted, regions=np.where(shape, np.uint8(REGIONS["hair"]), lender.regions))
