@@ -4,9 +4,10 @@ import base64
 import contextlib
 import io
 import logging
+import re
 import time
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -104,11 +105,16 @@ def headline(result: Mapping[str, Any]) -> str:
     return f"{result['name']} version {result['version']} is {'' if result['promoted'] else 'not '}the champion."
 
 
+def bullets(sentences: Iterable[str]) -> list[str]:
+    """As Markdown, in which the names of users' files and domains stay text."""
+    return ["- " + re.sub(r"[\\\[<*`]", r"\\\g<0>", sentence) for sentence in sentences]
+
+
 def summary(result: Mapping[str, Any], url: str) -> str:
     """As Markdown."""
     lines = [
         f"## {headline(result)}",
-        *(f"- {reason}" for reason in (*result["reasons"], *result["findings"])),
+        *bullets([*result["reasons"], *result["findings"]]),
         f"\n{result['steps']:,} steps. [Curves, pictures and the report in MLflow]({url})\n",
         "| Metric | Value |\n|---|---|",
         *(f"| `{name}` | {value:.4g} |" for name, value in result["metrics"].items()),

@@ -20,7 +20,7 @@ from facialgan.training import SUMMARY
 from flows import promotion
 from flows.abandoned import close_abandoned
 from flows.plan import Plan
-from flows.reporting import RunTracker, headline, prefect_page, summary
+from flows.reporting import RunTracker, bullets, headline, prefect_page, summary
 from flows.run_names import data_name
 from flows.stages import Stages
 from infra.mlflow.run import MlflowRun, connect, start_run
@@ -170,7 +170,7 @@ def run_tasks(plan: Plan, settings: Settings, *, if_changed: bool, afresh: bool)
             "report": str(folder / PAGE),
             "pictures": str(folder),
         }
-        run.describe(said := "\n".join([headline(result), *(f"- {reason}" for reason in verdict.decision.reasons)]))
+        run.describe(said := "\n".join([headline(result), *bullets(verdict.decision.reasons)]))
         log.info("%s\nThe report is in MLflow: %s", said, run.url)
         tasks.tracker.finish()
         create_markdown_artifact(summary(result, run.url), key="facialgan-summary", description=headline(result))

@@ -28,14 +28,13 @@ from facialgan.training.tracking import Tracker
 
 WEIGHTS, DESCRIPTION = "judges.safetensors", "judges.json"
 
-
 log = logging.getLogger("facialgan")
 
 
 def train_judges(
     dataset: Dataset, config: EvaluationConfig, out: Path, tracker: Tracker, earlier: Path | None = None
 ) -> None:
-    """On the `train` split alone. `earlier` judges serve instead, but for a classifier that lacks a domain."""
+    """On the `train` split alone. `earlier` judges serve instead, but for one that lacks a domain or the hair."""
     faces, compute = FaceSet(dataset, "train"), Compute.choose(config.precision)
     judges, networks = _lengthened(config.judges, len(faces)), nn.ModuleDict()
     facts: dict[str, Any] = {"faces": len(faces)}
@@ -47,7 +46,7 @@ def train_judges(
         networks["classifier"] = train_classifier(faces, judges, compute, tracker)
         facts |= {"domains": dataset.domains, "classifier_size": judges.classifier_size}
         facts["knows_smiles"] = {0, 1} <= set(faces.smile.tolist())
-    if "segmenter" not in networks:
+    if "segmenter" not in networks or ("hair" in dataset.scheme.present and not facts["knows_hair"]):
         networks["segmenter"] = segmenter = train_judge_segmenter(dataset, judges, compute, tracker)
         facts |= {"segmenter": [segmenter.size, segmenter.width], "knows_hair": segmenter.scheme is WITH_HAIR}
     people = len(faces.identity[faces.identity != UNKNOWN].unique())
