@@ -15,6 +15,7 @@ def test_scheduled_retraining(workspace, drawn_folder):
     file = Path(workspace.config)
     config = yaml.safe_load(file.read_text())
     config["model"] |= {"width": 16, "max_width": 32}
+    config["segmenter"]["steps"] = 100  # a collage is laid by what it finds
     config["evaluation"] |= {"sources": 12, "real_faces": 24}
     config["evaluation"]["metrics"] |= {"fid": True, "lpips": True}
     # Seconds of training clear no floor, so realism alone decides here. The other rules have tests of their own.
