@@ -13,7 +13,7 @@ from facialgan.restyling.collage import CHEEKS, OWN, Collage, Frame, detail_from
 from facialgan.restyling.styling import Donor, styled
 from facialgan.warping.field import ease
 
-KEPT = 4  # restyles of a portrait, since sliders move many times on one
+KEPT = 2  # restyles of a portrait, since sliders move many times on one
 CONTEXT = 48  # units around the holes that the generator is shown
 KEPT_MARGIN = 4  # units, over which a restyle fades out around what it must not touch
 

@@ -21,6 +21,7 @@ from facialgan.restyling.planes import Plane, dot, times
 
 ROWS_AT_ONCE = 128  # bounds the memory, and keeps the work in the processor's cache
 UNCHANGED = 0.5 / 255
+WHITE = 0.96  # a photo is edited as it looks on white
 FINE = 3  # strands to a unit, in hair that has no detail of its own
 STRAND_CONTRAST = 0.09
 
@@ -33,9 +34,8 @@ class Lender:
     def at_scale(self, scale: float) -> tuple[np.ndarray, Plane]:
         """Its pixels, no finer than `scale` to a pixel of the frame, and where in them each pixel of the frame lies."""
         photo, matrix = self.surroundings.photo, self.surroundings.matrix
-        left, top, right, bottom = box = footprint(
-            matrix, (0, 0, *self.surroundings.person.frame.shape[::-1]), photo.size
-        )
+        rows, columns = self.surroundings.person.frame.shape
+        left, top, right, bottom = box = footprint(matrix, (0, 0, columns, rows), photo.size)
         shrink = min(scale * _reduction(matrix), 1.0)
         size = max(round((right - left) * shrink), 1), max(round((bottom - top) * shrink), 1)
         pixels = np.asarray(photo.resize(size, Image.Resampling.BICUBIC, box, reducing_gap=2.0))
@@ -75,7 +75,7 @@ class Lifted:
         offset = self.offset
         if scale < 1:  # or a small face would alias
             offset = np.asarray(cv2.GaussianBlur(offset, (0, 0), 0.3 * np.sqrt(scale**-2 - 1) + 0.1), np.float32)
-        fine = self._strands if scale > 1.5 * self.person.frame.unit**-1 else None
+        fine = self._strands if scale * self.person.frame.unit > FINE / 2 else None
         for row in range(box[1], box[3], ROWS_AT_ONCE):
             band = box[0], row, box[2], min(row + ROWS_AT_ONCE, box[3])
             mask = over(band, cover, matrix, cv2.INTER_LINEAR, cv2.BORDER_CONSTANT)
@@ -92,9 +92,9 @@ class Lifted:
         """In place: a cut-out becomes opaque where the person has grown, and clear where the person has shrunk."""
         frame, matrix = self.person.frame, self._to_frame(matrix)
         was, now = before.shape("background"), self.person.shape("background")
-        white = self.person.picture.min(2) > 0.96
+        white, was_white = (one.picture.min(2) > WHITE for one in (self.person, before))
         opacity = np.where(now, 1 - np.clip(frame.blurred(white, 0.7) * 1.2, 0, 1), 1)
-        cover = self.changed * (frame.distance_to(was | now) < 6)
+        cover = self.changed * ((frame.distance_to(was != now) < 10) | was_white & ~white)
         if box := footprint_of(cover, matrix, alpha.size):
             opacity, cover = (
                 over(box, np.rint(255 * one).astype(np.uint8), matrix, cv2.INTER_LINEAR, cv2.BORDER_CONSTANT)

@@ -6,7 +6,7 @@ from facialgan.editing.analyse import Portrait, analyse
 from facialgan.editing.face_editor import FaceEditor
 from facialgan.errors import InputError
 
-OVERHEAD = 32 * 2**20  # bytes allowed to each picture, and to each further face, for previews and activations
+OVERHEAD = 96 * 2**20  # bytes allowed to each picture, and to each further face, for previews and restyles
 
 
 @dataclass(eq=False)

@@ -169,6 +169,16 @@ def test_hair_is_painted_on_and_off_with_the_mask():
         assert np.array_equal(result[part(seed, "nose", inset=0)], photo[part(seed, "nose", inset=0)])
 
 
+def test_a_cut_outs_outline_follows_the_new_hair():
+    for own, other in (pair(), pair()[::-1]):
+        pixels, labels = drawn(own)
+        cut_out = Image.fromarray(np.dstack([pixels, np.uint8(255) * (labels > 0)]))
+        result = regional().edit(cut_out, aligned=True, source_mask=labels_image(labels), reference=opened(other)).image
+        alpha, high = np.asarray(result)[..., 3], np.arange(PHOTO)[:, None] < PHOTO * 3 // 4
+        assert alpha[part(other, "hair", inset=12) & high].mean() > 250
+        assert alpha[part(other, "background", inset=20) & high].mean() < 5
+
+
 def test_a_reshape_moves_the_pixels_of_a_restyled_face_as_of_any_other():
     own, other = pair()
     mouth = distance_to(part(own, "lips", inset=0)) < 3
