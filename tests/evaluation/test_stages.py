@@ -137,6 +137,12 @@ def test_a_handful_of_faces_without_smiles_or_names_is_evaluated_as_far_as_it_ca
     json.dumps(Probe(data, tmp_path / "judges", quick)(model), allow_nan=False)
 
 
+def test_earlier_judges_that_know_no_hair_learn_it(dataset, drawn_dataset, tmp_path):
+    train_judges(drawn_dataset, OFFLINE, tmp_path / "old", Tracker())
+    train_judges(dataset, OFFLINE, tmp_path / "new", Tracker(), tmp_path / "old")
+    assert [Judges(tmp_path / name, (), CPU).knows_hair for name in ("old", "new")] == [False, True]
+
+
 def test_earlier_judges_serve_and_only_a_new_domain_needs_a_new_classifier(dataset, judges, tmp_path):
     pixels = FaceSet(dataset, "val").take(range(8)).image
     old = Judges(judges, dataset.domains, CPU)

@@ -59,7 +59,7 @@ def succession(drawn_dataset, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     settings = Settings(home, str(home / "storage"))
     stages = Stages(replace(tiny_config(), promotion=replace(REGIONAL, regression_faces=6)), settings, Tracker())
-    write_drawn_faces(home / "studio", 90, 32, seed=1, merged=False)
+    write_drawn_faces(home / "studio", 90, 32, seed=1)
     studio = prepare(str(home / "studio"), str(home / "shards"), 32, workers=1)
 
     def enter(dataset, name, size):

@@ -50,9 +50,8 @@ class Generator(nn.Module):
         x = _active(_normalised(self.decode[-1](x)))
         for skip, narrow, decode in reversed(list(zip(skips, self.narrow, self.decode, strict=False))):
             x = _active(decode(skip + F.interpolate(narrow(x), scale_factor=2)))
-        paint, gain = (
-            (GENTLE * widened(self.to_change(_active(F.pixel_shuffle(self.to_fine(x), 2))))).tanh().split(3, 1)
-        )
+        x = self.to_change(_active(F.pixel_shuffle(self.to_fine(x), 2)))
+        paint, gain = (GENTLE * widened(x)).tanh().split(3, 1)
         free, smooth = torch.maximum(hole, turn), F.avg_pool2d(draft, 3, 1, 1, count_include_pad=False)
         # Hues vary only broadly. Left free, they would answer the critic with coloured blotches.
         hues = paint - (grey := paint.mean(1, keepdim=True))
