@@ -97,7 +97,7 @@ def test_a_rerun_reuses_every_stage_and_returns_the_same_version(first, workspac
 
 
 def test_a_run_survives_kill_and_ctrl_c_and_the_same_command_resumes(first, workspace, drawn_folder):
-    options, reached = (*STEPS, "--set", "training.learning_rate=1e-3"), 0
+    options, reached = (*STEPS, "--set", "training.learning_rate=2e-3"), 0
     for how, workers in ((signal.SIGKILL, 1), (signal.SIGINT, 0)):
         command = workspace.run(drawn_folder, "--workers", workers, *options)
         command.until(lambda before=reached: workspace.saved_step() > before)
