@@ -10,13 +10,13 @@ from facialgan.labels import Labels
 from facialgan.masks import Shape
 from facialgan.restyling import tones
 from facialgan.restyling.collage import BARE, CHEEKS, CHIN, EYES, FACE, FEATURES, MIDDLE, NONE, Collage, shape_of
-from facialgan.restyling.matting import nearest
+from facialgan.restyling.matting import nearest, plain_behind
 from facialgan.restyling.planes import Plane, adjoining, dot, mixed, times
 from facialgan.warping.field import ease
 
-STRAYS = 36  # how far from the hair its stray wisps are sought
+STRAYS = 48  # how far from the hair its stray wisps are sought
 FRINGE = 6  # how much more of a forehead goes with the hair
-EVEN = 0.012  # the unevenness of a wall that has nothing on it to paint
+EVEN = 0.01  # the unevenness of a wall that has nothing on it to paint
 
 
 def without(wearer: Collage, gone: Shape, lender: Collage | None, staying: Shape) -> Collage:
@@ -42,7 +42,7 @@ def without(wearer: Collage, gone: Shape, lender: Collage | None, staying: Shape
     regions = np.where((cover > 0.5) & ~borrowed, cv2.medianBlur(regions, 2 * round(4 * frame.unit) + 1), regions)
     colours, backdrop = wearer.colours(regions, known), shape_of(regions, "background")
     # The finest wisps are too faint to find. On a bare wall they go with all else near the hair.
-    near = wall * ease(3 - 3 * distance / STRAYS) * ease(frame.distance_to(~backdrop) / 3 - 1)
+    near = wall * ease(3 - 4 * distance / STRAYS) * ease(frame.distance_to(~backdrop) / 3 - 1)
     result = replace(wearer.filled(colours, np.maximum(cover, near)), regions=regions)
     result.detail[..., NONE] *= 1 - wall * backdrop
     if lender is None or not borrowed.any():
@@ -78,16 +78,15 @@ def _strays(wearer: Collage, gone: Shape, staying: Shape) -> tuple[Shape, Plane]
     clear = plain & (distance > STRAYS / 3) & (frame.distance_to(~plain) > 3) & wearer.seen
     if not clear.any():
         return np.zeros_like(gone), np.zeros(gone.shape, np.float32)
-    off = wearer.picture - (behind := wearer.colours(wearer.regions, clear | wearer.shape(*BARE), 8))
-    towards = frame.spread(wearer.picture, gone, 16) - behind
+    behind, unevenness = plain_behind(wearer, wearer.regions, clear)
+    off, towards = wearer.picture - behind, frame.spread(wearer.picture, gone, 16) - behind
     amount, apart = dot(off, towards) / np.sqrt(dot(towards, towards) + 1e-3), np.sqrt(dot(off, off))
-    unevenness = frame.spread(np.minimum(apart, 0.1), clear, 24)
-    likely = amount > 0.02 + 4 * unevenness + 0.12 * ~backdrop
-    reach = STRAYS * np.clip(2 - unevenness / (2 * EVEN), 0.1, 1)  # in a busy backdrop, anything might pass for one
+    likely = amount > 0.02 + 6 * unevenness + 0.12 * ~backdrop
+    reach = STRAYS * np.clip(3 - unevenness / EVEN, 0.1, 1)  # in a busy backdrop, anything might pass for one
     likely &= plain & (distance < np.minimum(reach, frame.distance_to(staying)))
     likely &= adjoining((frame.distance_to(likely) < 4) | gone, gone)
     things = backdrop & (apart > 0.12) & (frame.distance_to(likely | ~backdrop) > 4)
-    wall = ease(2 - frame.spread(np.minimum(apart, 0.1), clear & backdrop, 24) / EVEN)
+    wall = ease(2 - unevenness / EVEN)
     return likely, wall * ease(frame.distance_to(things) / 4 - 1)
 
 

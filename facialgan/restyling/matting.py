@@ -63,6 +63,19 @@ def laid(top: Collage, shape: Shape, under: Collage, cover: np.ndarray | float =
     return replace(under.covered(picture, detail, cover), regions=regions.astype(np.uint8))
 
 
+def plain_behind(person: Collage, regions: Labels, clear: Shape) -> tuple[Plane, Plane]:
+    """The smooth colours of a layout, from the skin and the `clear` pixels, and how far those typically lie from them.
+
+    Neither is swayed by a few stray locks among the clear pixels.
+    """
+    skin = person.shape(*FACE, "neck", "ears")
+    off = person.picture - person.colours(regions, clear | skin, 32)
+    usual = clear & (person.frame.distance_to(clear & (dot(off, off) > 0.02)) > 2)
+    behind = person.colours(regions, (usual if usual.sum() > 0.7 * clear.sum() else clear) | skin, 10)
+    off = person.picture - behind
+    return behind, np.exp(person.frame.spread(np.log(dot(off, off) + 4e-5), clear, 48) / 2)
+
+
 def continued(regions: Labels, known: Shape, person: Collage) -> Labels:
     """Where they are not `known`, the regions of the nearest surface that is."""
     surfaces = {"background": SURFACES[0], "skin": (*FACE, "ears", "neck"), "clothes": WORN, "hair": SURFACES[3]}

@@ -6,14 +6,15 @@ import numpy as np
 
 from facialgan.masks import Shape
 from facialgan.restyling.collage import CHIN, FACE, REGIONS, Collage
-from facialgan.restyling.matting import nearest
+from facialgan.restyling.matting import nearest, plain_behind
 from facialgan.restyling.planes import adjoining, dot
 
 LEAST_HAT = 2500  # square units
 TOP_OF_EARS, LOBES = 105, 185
 REACH = 16  # how far from the labels' edge colour may overrule them
 PASSES = 2
-INVISIBLE, BUSY = 3e-4, 4e-3  # squared differences of colour
+INVISIBLE = 3e-4  # a squared difference of colour
+BUSY = 0.025  # the unevenness of a backdrop in which anything might pass for hair
 
 
 def tidied(person: Collage, others: Shape) -> Collage:
@@ -67,12 +68,11 @@ def _by_colour(person: Collage, others: Shape) -> Collage:
     regions[hair & (frame.distance_to(person.shape("clothes")) < frame.distance_to(person.shape("background")))] = (
         REGIONS["clothes"]
     )
-    behind = person.colours(regions, clear | person.shape(*FACE, "neck", "ears"), 12)
+    behind, unevenness = plain_behind(person, regions, clear)
     off = person.picture - behind
-    unevenness = frame.spread(np.minimum(dot(off, off), 0.02), clear, 24)
     contrast = frame.spread(person.picture, np.clip(inside / 12, 0, 1) ** 3, 24) - behind
     strength = dot(contrast, contrast)
-    share, sure = frame.blurred(dot(off, contrast) / (strength + 1e-4), 0.8), strength > 0.03 + 12 * unevenness
+    share, sure = frame.blurred(dot(off, contrast) / (strength + 1e-4), 0.8), strength > 0.03 + 50 * unevenness**2
     gained = sure & (unevenness < BUSY) & plain & ~person.shape("jewellery") & (outside < REACH) & (share > 0.5)
     lost = sure & (frame.blurred(dot(off, off), 0.8) < 0.04 * strength) & (frame.distance_to(plain) < REACH)
     lost = hair & (lost | (frame.blurred(dot(off, off), 2) < INVISIBLE))

@@ -103,6 +103,18 @@ def test_old_hair_goes_and_the_backdrop_takes_its_place():
     assert apart(colour(restyled(own, other), vacated), colour(drawn(own)[0], beside)) < 15
 
 
+def test_a_lock_that_the_labels_miss_goes_with_the_old_hair():
+    short = [seed for seed in range(1, 40, 2) if colour(drawn(seed)[0], part(seed, "hair", inset=3)).max() < 90]
+    picture, labels = draw_face(short[0], PHOTO, merged=False)
+    pixels, (top, left) = np.array(picture), np.argwhere(labels[:70] == PARTS["hair"]).min(0)
+    row = top + int((labels[top:70, left] == PARTS["hair"]).argmax())
+    lock = np.s_[row - 3 : row, left - 26 : left]
+    wall, pixels[lock] = pixels[lock].astype(int), pixels[row, left + 4]
+    options = {"aligned": True, "source_mask": labels_image(labels), "reference": opened(short[1])}
+    result = np.asarray(regional().edit(Image.fromarray(pixels), **options).image)
+    assert apart(result[lock][:, :12], wall[:, :12]) < 12 < 60 < apart(pixels[lock], wall)
+
+
 def test_lent_hair_has_the_references_own_resolution():
     own, other = pair()[::-1]
     grown = part(other, "hair", inset=12) & part(own, "background", inset=0)
