@@ -9,13 +9,15 @@ from facialgan.editing.changes import Edit, Style
 from facialgan.editing.engine import Engine
 from facialgan.editing.lifting import Lender, Lifted
 from facialgan.restyling import draft, dyeing, hair, tones
-from facialgan.restyling.collage import CHEEKS, OWN, Collage, Frame, detail_from
+from facialgan.restyling.collage import CHEEKS, FACE, OWN, Collage, Frame, detail_from
+from facialgan.restyling.sketch import SKIN
 from facialgan.restyling.styling import Donor, styled
 from facialgan.warping.field import ease
 
 KEPT = 2  # restyles of a portrait, since sliders move many times on one
 CONTEXT = 48  # units around the holes that the generator is shown
 KEPT_MARGIN = 4  # units, over which a restyle fades out around what it must not touch
+TURN_MARGIN = 6  # likewise for a change of domain inside the jaw, along which it would draw a line
 
 
 def collaged(engine: Engine, edits: Sequence[Edit]) -> list[Lifted]:
@@ -52,7 +54,10 @@ def _donor(engine: Engine, style: Style, edit: Edit) -> Donor:
         return Donor.of(style.surroundings.person)
     sketch = engine.sketch(style, edit.domain)
     person = sketch.drawn(Frame(len(edit.portrait.crop)), np.random.default_rng(style))
-    return Donor(person, tones.skin_tone(person), sketch.logs[-tones.ZONES :], dyeing.dye_of(person))
+    # Its skin differs from the photo's as it does from the training faces', or every seed would lighten dark skin.
+    if (skin := tones.skin_tone(edit.portrait.surroundings.person)) is not None:
+        skin = np.minimum(skin * np.exp((sketch.logs - engine.sketch(None, edit.domain).logs)[SKIN] / 2), 0.97)
+    return Donor(person, skin, sketch.logs[-tones.ZONES :], dyeing.dye_of(person))
 
 
 def _finished(engine: Engine, person: Collage, domain: int | None, strength: float) -> Collage:
@@ -74,4 +79,5 @@ def _finished(engine: Engine, person: Collage, domain: int | None, strength: flo
     turn = guides[draft.TURN]
     cheeks = person.shape("skin") & (frame.y < CHEEKS)
     result = tones.matched(result, person, cheeks, 96, turn)  # a domain has no skin tone
-    return result.covered(person.picture, person.detail, (1 - strength) * turn * (1 - guides[draft.HOLE]))
+    turned = strength * ease(frame.distance_to(~person.shape(*FACE, "hair")) / TURN_MARGIN - 0.2)
+    return result.covered(person.picture, person.detail, (1 - turned) * (turn > 0) * (1 - guides[draft.HOLE]))

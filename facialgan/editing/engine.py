@@ -63,8 +63,10 @@ class Engine:
         return self.segmenter.predict(self._signal([picture]), self.segmenter.size / size)[0][0].cpu().numpy()
 
     @torch.inference_mode()
-    def sketch(self, seed: int, domain: int) -> Sketch:
-        drawn = self.mapping_network(self._latent(seed), torch.tensor([domain], device=self.compute.device))
+    def sketch(self, seed: int | None, domain: int) -> Sketch:
+        """Without a seed, the domain's average."""
+        latent = self._latent(seed or 0) * (seed is not None)
+        drawn = self.mapping_network(latent, torch.tensor([domain], device=self.compute.device))
         return Sketch(*(_finite(rows)[0].cpu().numpy() for rows in drawn))
 
     @torch.inference_mode()

@@ -20,7 +20,7 @@ LAYOUT = {
     "neck": ("neck",),
     "ears": ("ears",),
 }
-SURFACES, HAIR = 4, 3
+SURFACES, SKIN, HAIR = 4, 1, 3
 COLOURED_AS = (0, 1, 2, 3, 1, 1)
 PARTS = (len(LAYOUT), SURFACES, 2)  # of the maps: the layout, each surface's light and shade, and the flow
 MAPS, PALETTE = sum(PARTS), 3 * (SURFACES + tones.ZONES)

@@ -32,6 +32,7 @@ from facialgan.training.tracking import Tracker
 from facialgan.training.warm_start import warm_start
 
 WARM_UP_STEPS, WARM_UP_SHARE = 500, 0.1  # a new discriminator catches up with a trained G until the first of these
+PROBE_NOISE = 0.05  # of the best score. Within that the later snapshot wins, since a probe sees few faces
 
 Probe = Callable[[Bundle], Mapping[str, float]]  # gives `score`, lower for a better model, and `collapsed`
 
@@ -200,8 +201,9 @@ class GanRun(Tracker):
             log.warning("At step %d the styles have collapsed: different ones give nearly the same face.", step)
         score = scores.get("score", 0.0)
         rank = (collapsed, score if math.isfinite(score) else math.inf)
-        if self.history.best_rank is None or rank <= tuple(self.history.best_rank):
-            self.history.best_step, self.history.best_rank = step, rank
+        best_collapsed, best_score = self.history.best_rank or rank
+        if rank <= (best_collapsed, best_score + PROBE_NOISE * abs(best_score)):
+            self.history.best_step, self.history.best_rank = step, min(rank, (best_collapsed, best_score))
             self.best = {key: value.to("cpu", copy=True) for key, value in model.state_dict().items()}
 
     def _checkpoint(self) -> Checkpoint:

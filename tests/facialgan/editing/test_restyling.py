@@ -136,6 +136,12 @@ def test_a_take_changes_its_own_region_and_no_other(take, taken):
         assert kept.any() and apart(result[kept], photo[kept]) <= 2
 
 
+def test_a_seeds_skin_stays_near_the_photos_own():
+    tones = {seed: colour(drawn(seed)[0], part(seed, "skin")) for seed in range(20)}
+    for seed in (min(tones, key=lambda n: tones[n].sum()), max(tones, key=lambda n: tones[n].sum())):
+        assert apart(colour(restyled(seed, seed=5, take="skin"), part(seed, "skin")), tones[seed]) < 30
+
+
 def test_makeup_colours_the_lips_and_leaves_the_skins_tone():
     own = pair()[0]
     pixels, labels = drawn(own)

@@ -101,8 +101,8 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_spares_the_checkpoints(star
     assert all(weights.isfinite().all() for weights in start().state.objective.generator.parameters())
 
 
-def test_the_model_is_the_best_snapshot_that_has_not_collapsed(start, tmp_path):
-    verdicts = iter([(0, 0), (3, 0), (2, 0), (1, 1), (4, 0)])  # the first is the rehearsal at step 0
+def test_the_model_is_the_last_snapshot_within_noise_of_the_best_that_has_not_collapsed(start, tmp_path):
+    verdicts = iter([(0, 0), (2, 0), (2.08, 0), (1, 1), (2.16, 0)])  # the first is the rehearsal at step 0
     seen = []
 
     def probe(bundle):
