@@ -54,12 +54,8 @@ def _frame(face: Located) -> Frame:
     size, (width, height) = len(face.crop), face.photo.size
     x, y = face.matrix @ np.array([[0, width, 0, width], [0, 0, height, height], [1, 1, 1, 1]])
     beyond = np.array([max(-x.min(), x.max() - size), -y.min(), y.max() - size])
-    return Frame(
-        size,
-        *(np.clip(np.ceil(16 * beyond / size + (-1e-6 if face.aligned else 0.1)), 0, MARGINS) * size // 16)
-        .astype(int)
-        .tolist(),
-    )
+    sixteenths = np.clip(np.ceil(16 * beyond / size + 0.1), 0, MARGINS) * (not face.aligned)
+    return Frame(size, *(sixteenths * size // 16).astype(int).tolist())
 
 
 def _seen(photo: Image.Image, matrix: Matrix, frame: Frame) -> Shape:

@@ -94,18 +94,16 @@ def _beneath(wearer: Collage, known: Shape, lender: Collage | None) -> Labels:
     """What hair hides: the nearest region, unless that would put shoulders in the air or widen the neck."""
     frame = wearer.frame
     columns = np.nonzero(wearer.shape("neck") & (np.abs(frame.y - CHIN) < 15))[1]
-    middle, half = (frame.x[0, columns].mean(), 1.6 * frame.x[0, columns].std()) if len(columns) else (128, 0)
+    middle, half = (frame.x[0, columns].mean(), 1.6 * frame.x[0, columns].std()) if len(columns) else (MIDDLE, 0)
     half = np.clip(half, 32, 50)
     aside = np.abs(frame.x - middle)
     shoulders = frame.y - (CHIN + 0.5 * aside)
-    opposite = (
-        np.rint((2 * middle - frame.x[0]) * frame.unit + frame.left - 0.5).astype(int).clip(0, frame.shape[1] - 1)
-    )
+    opposite = np.rint((2 * middle - frame.x[0]) * frame.unit + frame.left - 0.5).astype(int)
 
     def away(*names: str) -> Plane:
         """One shoulder says where the other is."""
         distance = np.minimum(frame.distance_to(wearer.shape(*names) & known & wearer.seen), 120)
-        return np.minimum(distance, distance[:, opposite] + 4)
+        return np.minimum(distance, distance.take(opposite, 1, mode="clip") + 4)
 
     skull = np.hypot((frame.x - MIDDLE) / 62, (frame.y - 120) / 85) < 1
     if lender is not None:

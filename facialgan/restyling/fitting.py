@@ -66,9 +66,8 @@ def _moved(lender: Collage, places: Plane, wearer: Collage) -> Collage:
         )
         depth = frame.distance_to(~hair)
         depth = np.minimum(depth, np.concatenate([[0], depth[seen]]).take(cut_at.astype(np.intp)))
-        lost = np.where(
-            hair, depth < beyond**2 / np.where(frame.y > CENTRE[1] + 60, HANGING, ROUNDED), beyond > FARTHEST
-        )
+        slowness = np.where(frame.y > CENTRE[1] + 60, HANGING, ROUNDED)
+        lost = np.where(hair, depth < beyond**2 / slowness, beyond > FARTHEST)
         regions[lost] = REGIONS["background"]
         seen = ~lost & (hair | (beyond <= FARTHEST))
     return Collage(frame, at(lender.picture, cv2.INTER_CUBIC).clip(0, 1), regions, detail, seen)

@@ -57,9 +57,8 @@ def laid(top: Collage, shape: Shape, under: Collage, cover: np.ndarray | float =
     detail = times(under.detail, 1 - np.maximum(opacity, wisps / 2)) + times(top.detail, wisps)
     detail[..., NONE] = mixed(under.detail[..., NONE], top.detail[..., NONE], opacity)
     cover = np.broadcast_to(np.asarray(cover, np.float32), shape.shape)
-    regions = np.where(
-        opacity * cover > 0.5, np.where(shape, top.regions, np.bincount(top.regions[shape]).argmax()), under.regions
-    )
+    on_top = np.where(shape, top.regions, np.bincount(top.regions[shape]).argmax())
+    regions = np.where(opacity * cover > 0.5, on_top, under.regions)
     return replace(under.covered(picture, detail, cover), regions=regions.astype(np.uint8))
 
 

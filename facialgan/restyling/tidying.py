@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from facialgan.labels import Labels
 from facialgan.masks import Shape
 from facialgan.restyling.collage import CHIN, FACE, REGIONS, Collage
 from facialgan.restyling.matting import nearest, plain_behind
@@ -27,16 +28,12 @@ def tidied(person: Collage, others: Shape) -> Collage:
     plaits = person.shape("ears") & ~adjoining(person.shape("ears"), np.broadcast_to(frame.y < LOBES, frame.shape))
     regions[plaits] = REGIONS["hair"]
     hair = person.shape("hair") | plaits
-    hair &= adjoining(
-        frame.distance_to(hair) < 5,
-        by_face | (frame.distance_to(person.shape("ears", "neck")) < 4) & (frame.y < 250) | hat,
-    )
+    by_neck = (frame.distance_to(person.shape("ears", "neck")) < 4) & (frame.y < CHIN + 18)
+    hair &= adjoining(frame.distance_to(hair) < 5, by_face | by_neck | hat)
     regions[doubtful | (regions == REGIONS["hair"]) & ~hair] = REGIONS["background"]
     open_air = adjoining(backdrop := regions == REGIONS["background"], np.broadcast_to(frame.y < CHIN, frame.shape))
     if (islands := backdrop & ~open_air & ~others).any():  # in the chest or the clothes
-        regions[islands] = nearest({name: frame.distance_to(person.shape(name)) for name in ("clothes", "neck")})[
-            islands
-        ]
+        regions[islands] = _nearest_of(person, "clothes", "neck")[islands]
     person = _with_shoulders(replace(person, regions=regions), others)
     for _ in range(PASSES if hair.any() else 0):
         person = _by_colour(person, others)
@@ -64,10 +61,7 @@ def _by_colour(person: Collage, others: Shape) -> Collage:
     clear = plain & (outside > REACH) & person.seen
     if not clear.any():
         return person
-    regions = np.where(hair, np.uint8(0), person.regions)
-    regions[hair & (frame.distance_to(person.shape("clothes")) < frame.distance_to(person.shape("background")))] = (
-        REGIONS["clothes"]
-    )
+    regions = np.where(hair, _nearest_of(person, "background", "clothes"), person.regions)
     behind, unevenness = plain_behind(person, regions, clear)
     off = person.picture - behind
     contrast = frame.spread(person.picture, np.clip(inside / 12, 0, 1) ** 3, 24) - behind
@@ -79,3 +73,7 @@ def _by_colour(person: Collage, others: Shape) -> Collage:
     lost &= adjoining(lost | plain, plain)
     gained &= adjoining((frame.distance_to(gained) < 2) | hair, hair)
     return replace(person, regions=np.where(gained | hair & ~lost, np.uint8(REGIONS["hair"]), regions))
+
+
+def _nearest_of(person: Collage, *names: str) -> Labels:
+    return nearest({name: person.frame.distance_to(person.shape(name)) for name in names})
