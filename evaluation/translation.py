@@ -19,7 +19,6 @@ from facialgan.editing.analyse import Portrait
 from facialgan.editing.changes import MAX_SEED, Edit, Look
 from facialgan.editing.face_editor import FaceEditor
 from facialgan.errors import InputError
-from facialgan.labels import Scheme
 from facialgan.tensors import stacked
 from facialgan.warping.reshape import Reshape
 
@@ -82,11 +81,13 @@ def require_domains(bundle: Bundle, domains: Sequence[str]) -> None:
         )
 
 
-def opened(editor: FaceEditor, faces: Faces, scheme: Scheme) -> list[Portrait]:
-    """Only a model with no segmenter is given the data's masks, which number the parts of `scheme`."""
+def opened(editor: FaceEditor, faces: Faces, among: FaceSet) -> list[Portrait]:
+    """Only a model with no segmenter is given the data's masks and domains."""
     portraits = editor.open_crops(faces.image)
-    for portrait, labels in zip(portraits, faces.labels.numpy(), strict=True):
-        portrait.given_mask = None if editor.segments else scheme.merge(labels)
+    for portrait, labels, domain in zip(portraits, faces.labels.numpy(), faces.domain.tolist(), strict=True):
+        if not editor.segments:
+            portrait.given_mask = among.scheme.merge(labels)
+            portrait.given_domain = editor.domains.index(among.dataset.domains[domain])
     return portraits
 
 
@@ -123,7 +124,7 @@ class Translation:
 
     def sources(self, places: Tensor) -> Sources:
         faces = self.direction.faces.take(self.direction.sources[places])
-        return Sources(places, faces, opened(self.editor, faces, self.scheme))
+        return Sources(places, faces, opened(self.editor, faces, self.direction.faces))
 
     def outputs(self, guide: str) -> int:
         """How many different styles a source gets."""
@@ -131,7 +132,7 @@ class Translation:
 
     def looks(self, guide: str, places: Tensor, output: int = 0) -> list[Look]:
         if guide == "reference":
-            references = opened(self.editor, self.references(places, output), self.scheme)
+            references = opened(self.editor, self.references(places, output), self.direction.faces)
             return [Look(one, domain=self.domain) for one in references]
         key = [self.config.seed, self.direction.source, self.direction.target, output]
         seeds = [int(np.random.default_rng([*key, place]).integers(MAX_SEED)) for place in places.tolist()]

@@ -43,7 +43,9 @@ def measure_reshaping(translation: Translation, recogniser: Recogniser | None, a
     for places, faces, _ in translation.batches(translation.config.sweep_sources):
         originals = [np.asarray(photo.resize((SIDE, SIDE), Image.Resampling.LANCZOS)) for photo in photos(faces.image)]
         pixels, maps = stacked(originals), np.stack([resized(labels, SIDE) for labels in faces.labels.numpy()])
-        portraits = opened(editor, replace(faces, image=pixels, labels=torch.from_numpy(maps)), translation.scheme)
+        portraits = opened(
+            editor, replace(faces, image=pixels, labels=torch.from_numpy(maps)), translation.direction.faces
+        )
         embed = recogniser(pixels)[0] if recogniser else None
         for part in SCALES.keys() & translation.scheme.editable.keys():
             results = editor.apply([Edit(portrait, reshape=Reshape({part: SCALES[part]})) for portrait in portraits])

@@ -43,7 +43,7 @@ def chosen_by_tone(survey: Survey, count: int | None, seed: int) -> dict[str, li
 def default_restyle(editor: FaceEditor, survey: Survey, indices: Tensor) -> tuple[list[Sitter], list[Sitter], Tensor]:
     """The sources, their references, and what a user gets who gives a reference and no other option."""
     sources, references = survey.faces.take(indices), survey.contrasting(indices, survey.faces.domain[indices])
-    portraits, styles = (opened(editor, faces, survey.faces.scheme) for faces in (sources, references))
+    portraits, styles = (opened(editor, faces, survey.faces) for faces in (sources, references))
     requests = [editor.prepare(EditRequest(reference=style)) for style in styles]
     results = editor.apply(list(map(editor.plan, portraits, requests)))
     return survey.sitters(sources), survey.sitters(references), stacked(results)
@@ -77,7 +77,7 @@ def measure_hair_colour(translation: Translation, survey: Survey, advance: Advan
         sitters = survey.sitters(survey.faces.take(indices))
         for name, domain in zip(HAIR_COLOUR, (direction.target, direction.source), strict=True):
             references = survey.contrasting(indices, torch.full_like(indices, domain))
-            looks = [Look(one, domain=translation.domain) for one in opened(editor, references, survey.faces.scheme)]
+            looks = [Look(one, domain=translation.domain) for one in opened(editor, references, survey.faces)]
             for three in zip(sitters, survey.sitters(references), _pictures(translation(sources, looks)), strict=True):
                 gaps[name] += _colour_gap(*three)
         advance(len(indices))
