@@ -128,13 +128,13 @@ def test_the_download_is_the_edit_that_python_makes():
 def test_a_preview_of_a_window_is_that_part_of_the_download(monkeypatch):
     monkeypatch.setattr("facialgan.editing.locate.Detector", GroupDetector)
     studio = Studio(FaceEditor.load(tiny_model()), draw_face(3, 128))
-    photo, box = studio.open(encode(group_photo(), "PNG"), "us.png", False)["key"], (100, 60, 460, 260)
-    faces = {1: {"seed": 1}, 2: {"scale": {"jaw": 0.6}}}
+    photo, box = studio.open(encode(group_photo(), "PNG"), "us.png", False)["key"], (100, 20, 520, 280)
+    faces = {1: {"seed": 1}, 2: {"scale": {"jaw": (0.6, 1)}}}
     url = studio.preview(Preview(photo=photo, faces=faces, window={"box": box, "scale": 0.5}))["picture"]
     shown = np.asarray(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))), float)
     edited = Image.open(io.BytesIO(studio.edited(Work(photo=photo, faces=faces))))
-    after, before = (np.asarray(picture.resize((180, 100), box=box), float) for picture in (edited, group_photo()))
-    jaw = (np.abs(after - before) > 20) & (np.arange(180)[:, None] > 100)
+    after, before = (np.asarray(picture.resize((210, 130), box=box), float) for picture in (edited, group_photo()))
+    jaw = (np.abs(after - before) > 20) & (np.arange(210)[:, None] > 100)
     for face in (np.s_[:, :75], jaw):
         assert np.abs(shown - after)[face].mean() < np.abs(shown - before)[face].mean() / 2
 
