@@ -20,6 +20,7 @@ from facialgan.training.tracking import Tracker
 
 SIZE, WIDTHS, DIMENSIONS = 64, (3, 16, 32, 64, 64), 64
 SCALE, MARGIN = 16.0, 0.3  # of the logits, and in radians
+DIMMING = 0.5, 0.2  # the most, of a picture and of each channel: a person who takes another skin tone is still the same
 
 
 class Embedder(nn.Module):
@@ -50,7 +51,9 @@ def train_embedder(faces: FaceSet, config: JudgeConfig, compute: Compute, tracke
     nn.init.normal_(centres.weight, std=0.02)
 
     def losses(batch: Faces) -> Mapping[str, Tensor]:
-        cosines = embedder(batch.image) @ F.normalize(centres.weight).T
+        gains = 1 - DIMMING[0] * torch.rand(len(batch.image), 1, 1, 1)
+        gains = gains * (1 - DIMMING[1] * torch.rand(len(batch.image), 3, 1, 1))
+        cosines = embedder((batch.image * gains.to(batch.image.device)).to(torch.uint8)) @ F.normalize(centres.weight).T
         return {"arcface": arcface_loss(cosines.float(), batch.identity)}
 
     fit(
