@@ -38,7 +38,7 @@ def crop(image: Image.Image, matrix: Matrix, size: int | tuple[int, int]) -> Ima
     """Where the frame reaches beyond the photo, the photo is mirrored, as it is in CelebA-HQ."""
     extent = (size, size) if isinstance(size, int) else size
     left, top, right, bottom = footprint(matrix, (0, 0, *extent), image.size)
-    shrink = min(float(np.hypot(*matrix[0, :2])), 1.0)  # first, with a filter: a warp alone would alias
+    shrink = min(scale_of(matrix), 1.0)  # first, with a filter: a warp alone would alias
     width, height = max(round((right - left) * shrink), 1), max(round((bottom - top) * shrink), 1)
     patch = image.resize((width, height), Image.Resampling.LANCZOS, (left, top, right, bottom), reducing_gap=3.0)
     patch_to_photo = np.array([[(right - left) / width, 0, left], [0, (bottom - top) / height, top], [0, 0, 1]])
@@ -65,6 +65,11 @@ def over(
     """A map of the crop, laid over a box of the photo."""
     back = invert(matrix) - np.array([[0, 0, box[0]], [0, 0, box[1]]])
     return warp(np.ascontiguousarray(values), back, (box[2] - box[0], box[3] - box[1]), interpolation, border)
+
+
+def scale_of(matrix: Matrix) -> float:
+    """Pixels of the crop to one of the photo."""
+    return float(np.hypot(*matrix[0, :2]))
 
 
 def invert(matrix: Matrix) -> Matrix:

@@ -12,12 +12,12 @@ from facialgan.restyling import draft, dyeing, hair, tones
 from facialgan.restyling.collage import CHEEKS, FACE, OWN, Collage, Frame, detail_from
 from facialgan.restyling.sketch import SKIN
 from facialgan.restyling.styling import Donor, styled
+from facialgan.warping.anatomy import sparing
 from facialgan.warping.field import ease
 
 KEPT = 2  # restyles of a portrait, since sliders move many times on one
 CONTEXT = 48  # units around the holes that the generator is shown
-KEPT_MARGIN = 4  # units, over which a restyle fades out around what it must not touch
-TURN_MARGIN = 6  # likewise for a change of domain inside the jaw, along which it would draw a line
+TURN_MARGIN = 6  # units, over which a change of domain fades out inside the jaw, along which it would draw a line
 
 
 def collaged(engine: Engine, edits: Sequence[Edit]) -> list[Lifted]:
@@ -39,7 +39,7 @@ def _restyle(engine: Engine, edit: Edit) -> Lifted:
     person = hair.repainted(person, added & ~person.shape("hair"), removed & person.shape("hair"))
     person = _finished(engine, person, look.domain, look.strength)
     if around.fixed.any():
-        kept = ease((KEPT_MARGIN - person.frame.distance_to(around.fixed)) / (KEPT_MARGIN - 1.5))
+        kept = sparing(person.frame.distance_to(around.fixed))
         person = person.covered(around.person.picture, detail_from(OWN, kept.shape), kept)
     lender = None
     if fit and not isinstance(first := shares[0][0], int):

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from facialgan.data.snapshots import LUMA
-from facialgan.editing.alignment import Box, Matrix, footprint, footprint_of, invert, over
+from facialgan.editing.alignment import Box, Matrix, footprint, footprint_of, invert, over, scale_of
 from facialgan.editing.surroundings import Surroundings
 from facialgan.editing.tone import Tone
 from facialgan.restyling import strands
@@ -36,7 +36,7 @@ class Lender:
         photo, matrix = self.surroundings.photo, self.surroundings.matrix
         rows, columns = self.surroundings.person.frame.shape
         left, top, right, bottom = box = footprint(matrix, (0, 0, columns, rows), photo.size)
-        shrink = min(scale * _reduction(matrix), 1.0)
+        shrink = min(scale * scale_of(matrix), 1.0)
         size = max(round((right - left) * shrink), 1), max(round((bottom - top) * shrink), 1)
         pixels = np.asarray(photo.resize(size, Image.Resampling.BICUBIC, box, reducing_gap=2.0))
         back = (invert(matrix) - [[0, 0, left], [0, 0, top]]) * [[size[0] / (right - left)], [size[1] / (bottom - top)]]
@@ -70,7 +70,7 @@ class Lifted:
         result, matrix = photo.copy(), self._to_frame(matrix)
         if not (box := footprint_of(self.changed, matrix, photo.size)):
             return result
-        scale, cover = 1 / _reduction(matrix), np.rint(255 * self.changed).astype(np.uint8)
+        scale, cover = 1 / scale_of(matrix), np.rint(255 * self.changed).astype(np.uint8)
         lent = self.lender.at_scale(scale) if self.lender and self.gains[..., 1].any() else None
         offset = self.offset
         if scale < 1:  # or a small face would alias
@@ -110,7 +110,7 @@ class Lifted:
         """Levels to add to hair that was painted, or lent by a small picture, at FINE times the frame's size."""
         person, frame = self.person, self.person.frame
         lacking = person.detail[..., NONE].clip(0, 1)
-        if self.lender and _reduction(self.lender.surroundings.matrix) > 0.7:
+        if self.lender and scale_of(self.lender.surroundings.matrix) > 0.7:
             lacking = np.maximum(lacking, 0.7 * self.gains[..., 1].clip(0, 1))
         cover = lacking * frame.blurred(person.shape("hair"), 1)
         if cover.max() < 0.5:
@@ -140,7 +140,3 @@ def _band(
     if fine is not None:
         total += cv2.merge([over(box, fine, FINE * matrix)] * 3)
     return cv2.convertScaleAbs(cv2.max(total, (0.0,) * 4))
-
-
-def _reduction(matrix: Matrix) -> float:
-    return float(np.hypot(*matrix[0, :2]))

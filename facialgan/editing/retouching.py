@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from facialgan.data.snapshots import LUMA
-from facialgan.editing.alignment import Matrix, crop, footprint_of, over
+from facialgan.editing.alignment import Matrix, crop, footprint_of, over, scale_of
 from facialgan.editing.tone import Tone
 from facialgan.painting import folds, glasses, teeth
 from facialgan.painting.canvas import Cover, Paint, Picture, Window
@@ -70,7 +70,7 @@ class Retouching:
         matrix = self._to(window)
         if not (box := footprint_of(opacity, matrix, self.picture.size)):
             return
-        if (reduction := float(np.hypot(*matrix[0, :2]))) > 1:  # or a small face would alias
+        if (reduction := scale_of(matrix)) > 1:  # or a small face would alias
             paint = np.asarray(cv2.GaussianBlur(paint, (0, 0), 0.3 * np.sqrt(reduction**2 - 1) + 0.1), np.float32)
         own, new = np.asarray(self.picture.crop(box)), 255 * over(box, paint, matrix)
         cover = over(box, opacity, matrix, cv2.INTER_LINEAR, cv2.BORDER_CONSTANT)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Pixels = NDArray[np.uint8]  # (H, W, 3)
+from facialgan.editing.locate import Pixels
 
 STRAY = 5  # levels by which compression moves a pixel off the curve; lips alone are farther off in a colour photo
 

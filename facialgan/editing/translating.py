@@ -12,18 +12,17 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 
-from facialgan.editing.alignment import Matrix, footprint_of, over
+from facialgan.editing.alignment import Matrix, footprint_of, over, scale_of
 from facialgan.editing.changes import Edit
 from facialgan.editing.engine import Engine
 from facialgan.editing.locate import Pixels
 from facialgan.editing.tone import Tone
 from facialgan.labels import BACKGROUND, Labels
 from facialgan.masks import Shape
-from facialgan.warping.anatomy import SIDE, distance_to
+from facialgan.warping.anatomy import SIDE, distance_to, sparing
 from facialgan.warping.field import ease
 
 CONTENTS_KEPT = 2  # the editor alternates between the painted shape and the unedited one of its thumbnails
-KEPT_MARGIN = 4  # pixels of the fine crop, over which a restyle fades out around what it must not touch
 # As shares of the frame.
 EDGE_FEATHER = 0.08  # inside the edge of a restyled crop
 TONE_FEATHER = 0.2  # likewise, for its broad tones; the face itself keeps the style's
@@ -75,7 +74,7 @@ def _style(engine: Engine, edit: Edit) -> Tensor:
 
 
 def _restore(result: Image.Image, photo: Image.Image, matrix: Matrix, kept: Shape) -> None:
-    cover = np.rint(255 * ease((KEPT_MARGIN - distance_to(kept)) / (KEPT_MARGIN - 1.5))).astype(np.uint8)
+    cover = np.rint(255 * sparing(distance_to(kept))).astype(np.uint8)
     if box := footprint_of(cover, matrix, photo.size):
         result.paste(photo.crop(box), box[:2], Image.fromarray(over(box, cover, matrix, cv2.INTER_LINEAR)))
 
@@ -98,7 +97,7 @@ def paste(photo: Image.Image, matrix: Matrix, patch: Patch) -> Image.Image:
         return result
     left, top, right, bottom = box
     opacity, pixels = np.rint(patch.opacity * 255).astype(np.uint8), patch.pixels
-    if (reduction := float(np.hypot(*matrix[0, :2]))) > 1:
+    if (reduction := scale_of(matrix)) > 1:
         sigma = 0.4 * np.sqrt(reduction**2 - 1) + 0.1  # or a small face would alias
         pixels = np.asarray(cv2.GaussianBlur(pixels, (0, 0), sigma), np.uint8)
     for row in range(top, bottom, ROWS_AT_ONCE):

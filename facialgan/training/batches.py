@@ -22,7 +22,6 @@ class Face(NamedTuple):
     image: np.ndarray  # (3, H, W) uint8
     labels: Labels
     domain: int
-    smile: int
 
 
 class Draw(NamedTuple):
@@ -53,7 +52,7 @@ def draw_batch(pairing: Pairing, config: Config, step: int, first: int) -> Any:
     """`first` is the place of this rank's first face in the global batch: a face's draws depend on that alone."""
     draw, rows = learning_of(config.model.architecture).draw, list[Any]()
     roles = [
-        map(Face, faces.image.numpy(), faces.labels.numpy(), faces.domain.tolist(), faces.smile.tolist())
+        map(Face, faces.image.numpy(), faces.labels.numpy(), faces.domain.tolist())
         for faces in (pairing.source, *pairing.references, pairing.donor)
     ]
     for place, (source, reference, second, donor) in enumerate(zip(*roles, strict=True), first):

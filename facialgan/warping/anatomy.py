@@ -22,6 +22,7 @@ LEAST_EYE, LEAST_THING, LEAST_GLASSES = 20, 30, 150  # pixels; fewer are stray l
 PUPILS = (96, 122), (159, 122)  # where a crop puts them
 MIDDLE = np.s_[100:200, 88:168]  # what is there is of the face that the crop was made for
 FRAME = 4  # the width of a pair of glasses' frame, inside its outline
+KEPT_MARGIN = 4  # over which a restyle fades out around what is fixed
 
 
 @dataclass(frozen=True)
@@ -174,6 +175,11 @@ class Anatomy:
 def distance_to(shape: Shape) -> NDArray[np.float32]:
     distance = cv2.distanceTransform((~shape).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
     return np.minimum(distance, np.float32(4 * len(shape)))  # it is huge where there is no shape
+
+
+def sparing(distance: np.ndarray) -> NDArray[np.float32]:
+    """How much of the photo a restyle leaves, at this distance from what is fixed."""
+    return ease((KEPT_MARGIN - distance) / (KEPT_MARGIN - 1.5))
 
 
 def whole(shape: Shape) -> list[Shape]:
