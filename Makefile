@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(file < .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 
 .PHONY: demo test test-slow test-unpinned gpu-check lint install lock
@@ -22,7 +23,8 @@ test-unpinned:
 	"$$work/venv/bin/facialgan" demo; \
 	"$$work/venv/bin/facialgan" edit "$(PHOTO)" --scale mouth=1.2 -o "$$work/edited.png"
 
-# Needs no install: only torch and the common scientific packages.
+# Needs no install: only the host's own Python, with torch and the common scientific packages.
+gpu-check: PYTHON = python3
 gpu-check:
 	$(PYTHON) -m tests.gpu.check gpu-check.json
 
@@ -34,14 +36,14 @@ lint: install
 
 install: .venv/installed
 
-.venv/installed: requirements.txt pyproject.toml
-	$(PYTHON) -c 'import sys; sys.exit("FacialGAN needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
-	$(PYTHON) -m venv .venv
+.venv/installed: requirements.txt pyproject.toml .python-version
+	@$(PYTHON) -V | grep -qF "Python $(VERSION)." || { echo "FacialGAN needs Python $(VERSION): install it, or name it with make PYTHON=PATH" >&2; exit 1; }
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --no-deps --requirement requirements.txt
 	$(BIN)/pip install --quiet --no-deps --editable .
 	touch $@
 
 # Pins what pyproject.toml asks for, keeping the versions that are pinned already. Needs uv.
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate \
+	uv pip compile --quiet --universal --python-version $(VERSION) --extra dev --no-annotate \
 		--custom-compile-command 'make lock' --output-file requirements.txt pyproject.toml

@@ -3,14 +3,11 @@
 import ctypes
 import platform
 from dataclasses import dataclass
-from typing import TypeVar
 
 import torch
 from torch import nn
 
 from facialgan.errors import InputError
-
-Network = TypeVar("Network", bound=nn.Module)
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from malloc.h
 
@@ -30,7 +27,7 @@ class Compute:
             raise InputError(f"The precision is {precision!r}; it must be auto, bf16 or fp32.")
         return cls(device, precision)
 
-    def place(self, network: Network) -> Network:
+    def place[Network: nn.Module](self, network: Network) -> Network:
         return network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def prepare_for_training(self) -> None:
@@ -50,4 +47,4 @@ class Compute:
 def _has_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)

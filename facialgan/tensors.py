@@ -51,5 +51,5 @@ def photos(pixels: Tensor) -> list[Image.Image]:
 
 
 def stacked(images: Iterable[Image.Image | np.ndarray]) -> Tensor:
-    """The inverse of `photos`, for RGB images of one size."""
-    return torch.from_numpy(np.stack([np.asarray(image) for image in images])).permute(0, 3, 1, 2)
+    """The inverse of `photos`, for images or maps of one size."""
+    return torch.from_numpy(np.stack([np.atleast_3d(np.asarray(image)) for image in images])).permute(0, 3, 1, 2)

@@ -2,10 +2,9 @@
 
 import json
 import logging
-from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from prefect import runtime, task
 from prefect.artifacts import create_link_artifact, create_markdown_artifact
@@ -27,12 +26,12 @@ from infra.mlflow.run import MlflowRun, connect, start_run
 from infra.provenance import code_version
 from infra.settings import Settings
 
-Method = TypeVar("Method")
-
-# Prefect's cache would return a result whose files are gone; the stages check their own outputs instead.
-stage: Callable[[Method], Method] = cast(Any, task)(cache_policy=NO_CACHE, persist_result=False)
-
 log = logging.getLogger("facialgan")
+
+
+def stage[Method](method: Method) -> Method:
+    """Prefect's cache would return a result whose files are gone; the stages check their own outputs instead."""
+    return cast(Any, task)(method, cache_policy=NO_CACHE, persist_result=False)
 
 
 class Tasks:

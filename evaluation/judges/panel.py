@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from evaluation.judges.classifier import starting_trunk
 from evaluation.judges.features import FeatureNetwork, load_dinov2, load_inception, load_inception_tf
@@ -15,8 +14,6 @@ from facialgan.config.evaluation import EvaluationConfig
 from facialgan.data.manifest import Dataset
 from facialgan.device import Compute
 from facialgan.errors import InputError
-
-Loaded = TypeVar("Loaded")
 
 # For each group of distances: its field of `evaluation.weights`, and its loader.
 FEATURES = {
@@ -55,7 +52,7 @@ class Pretrained:
         if self.failures:
             raise InputError("\n".join(self.failures.values()))
 
-    def _load(self, group: str, load: Callable[[], Loaded]) -> Loaded | None:
+    def _load[Loaded](self, group: str, load: Callable[[], Loaded]) -> Loaded | None:
         try:
             return load() if self._wanted[group] else None
         except InputError as error:

@@ -22,6 +22,12 @@ def trunk_weights(config: EvaluationConfig, remedy: str) -> State:
     return download_weights(models.AlexNet_Weights.IMAGENET1K_V1.url, remedy, "features.")
 
 
+def linear_weights(net: str) -> State:
+    """They are in torch's old format, but they are installed with the package, as its code is."""
+    with (files("lpips") / "weights" / "v0.1" / f"{net}.pth").open("rb") as stream:
+        return torch.load(stream, "cpu", weights_only=False)
+
+
 class Lpips:
     def __init__(self, config: EvaluationConfig, compute: Compute, remedy: str) -> None:
         self.compute, self.batch, net = compute, config.batch, config.lpips_net
@@ -35,8 +41,7 @@ class Lpips:
         self.identity = digest(state)
         self.stages = [trunk[first + 1 : last + 1] for first, last in zip((-1, *taps), taps, strict=False)]
         self.scaling = ScalingLayer().to(compute.device)
-        with (files("lpips") / "weights" / "v0.1" / f"{net}.pth").open("rb") as stream:
-            linear = torch.load(stream, "cpu", weights_only=True)
+        linear = linear_weights(net)
         self.channel_weights = [
             linear[f"lin{level}.model.1.weight"].flatten().to(compute.device) for level in range(len(taps))
         ]

@@ -46,7 +46,7 @@ class _Findings:
 
     @cached_property
     def styles(self) -> Tensor:
-        return self.engine.photo_styles([face.crop for face in self.faces])
+        return self.engine.translator.photo_styles([face.crop for face in self.faces])
 
 
 @dataclass(eq=False, kw_only=True)
@@ -103,11 +103,7 @@ class Portrait(Located):
             return self.given_domain
         if engine.segmenter is not None:
             return self.findings.segmented[self.place][1]
-        # With no segmenter to ask, it is the domain whose reading of the photo's style best gives the photo back.
-        copies = engine.paint(
-            engine.contents([self.crop], [self.labels], [self.labels]) * engine.domains, [*self.styles]
-        )
-        return int(np.argmin([cv2.norm(copy, self.crop, cv2.NORM_L1) for copy in copies]))
+        return engine.translator.likeliest_domain(self.crop, self.labels, self.styles)
 
     @property
     def styles(self) -> Tensor:

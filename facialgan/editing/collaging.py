@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from facialgan.editing.changes import Edit, Style
-from facialgan.editing.engine import Engine
+from facialgan.editing.generators import Finisher
 from facialgan.editing.lifting import Lender, Lifted
 from facialgan.restyling import draft, dyeing, hair, tones
 from facialgan.restyling.collage import CHEEKS, FACE, OWN, Collage, Frame, detail_from
@@ -20,24 +20,24 @@ CONTEXT = 48  # units around the holes that the generator is shown
 TURN_MARGIN = 6  # units, over which a change of domain fades out inside the jaw, along which it would draw a line
 
 
-def collaged(engine: Engine, edits: Sequence[Edit]) -> list[Lifted]:
+def collaged(generator: Finisher, edits: Sequence[Edit]) -> list[Lifted]:
     found = []
     for edit in edits:
         key, latest = (edit.look, *(np.packbits(shape).tobytes() for shape in edit.painted_hair)), edit.portrait.latest
-        found.append(latest.pop(key, None) or _restyle(engine, edit))
+        found.append(latest.pop(key, None) or _restyle(generator, edit))
         edit.portrait.latest = dict([*latest.items(), (key, found[-1])][-KEPT:])
     return found
 
 
-def _restyle(engine: Engine, edit: Edit) -> Lifted:
+def _restyle(generator: Finisher, edit: Edit) -> Lifted:
     look, around = edit.look, edit.portrait.surroundings
     shares = [(style, share * look.strength) for style, share in look.shares if style is not None and look.strength]
     shares.sort(key=lambda pair: -pair[1])
-    donors = [(_donor(engine, style, edit), share) for style, share in shares]
+    donors = [(_donor(generator, style, edit), share) for style, share in shares]
     person, fit = styled(around.person, donors, look.take, edit.portrait.aligned)
     added, removed = map(around.placed, edit.painted_hair)
     person = hair.repainted(person, added & ~person.shape("hair"), removed & person.shape("hair"))
-    person = _finished(engine, person, look.domain, look.strength)
+    person = _finished(generator, person, look.domain, look.strength)
     if around.fixed.any():
         kept = sparing(person.frame.distance_to(around.fixed))
         person = person.covered(around.person.picture, detail_from(OWN, kept.shape), kept)
@@ -47,20 +47,20 @@ def _restyle(engine: Engine, edit: Edit) -> Lifted:
     return Lifted.of(person, around, lender)
 
 
-def _donor(engine: Engine, style: Style, edit: Edit) -> Donor:
+def _donor(generator: Finisher, style: Style, edit: Edit) -> Donor:
     """Without a domain, a seed's hair is such as people of the photo's apparent one wear. That alters no face."""
     assert style is not None
     if not isinstance(style, int):
         return Donor.of(style.surroundings.person)
-    sketch = engine.sketch(style, edit.domain)
+    sketch = generator.sketch(style, edit.domain)
     person = sketch.drawn(Frame(len(edit.portrait.crop)), np.random.default_rng(style))
     # Its skin differs from the photo's as it does from the training faces', or every seed would lighten dark skin.
     if (skin := tones.skin_tone(edit.portrait.surroundings.person)) is not None:
-        skin = np.minimum(skin * np.exp((sketch.logs - engine.sketch(None, edit.domain).logs)[SKIN] / 2), 0.97)
+        skin = np.minimum(skin * np.exp((sketch.logs - generator.sketch(None, edit.domain).logs)[SKIN] / 2), 0.97)
     return Donor(person, skin, sketch.logs[-tones.ZONES :], dyeing.dye_of(person))
 
 
-def _finished(engine: Engine, person: Collage, domain: int | None, strength: float) -> Collage:
+def _finished(generator: Finisher, person: Collage, domain: int | None, strength: float) -> Collage:
     """With its holes painted, and its face turned to the `domain`, if one was asked for."""
     frame, turns = person.frame, domain is not None and strength > 0
     picture, guides = draft.inputs(person, turns, np.random.default_rng(0))
@@ -71,7 +71,7 @@ def _finished(engine: Engine, person: Collage, domain: int | None, strength: flo
     reach = round(CONTEXT * frame.unit)
     box = np.s_[max(top - reach, 0) : top + height + reach, max(left - reach, 0) : left + width + reach]
     change, gain = np.zeros_like(person.picture), np.ones_like(free)
-    painted, gain[box] = engine.finish(picture[:, *box], guides[:, *box], domain or 0)
+    painted, gain[box] = generator.finish(picture[:, *box], guides[:, *box], domain or 0)
     change[box] = (painted - picture[:, *box]).transpose(1, 2, 0) / 2
     result = person.toned(person.picture + change, gain)
     if not turns:

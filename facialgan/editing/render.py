@@ -9,6 +9,7 @@ from facialgan.editing.alignment import Matrix
 from facialgan.editing.changes import Edit
 from facialgan.editing.collaging import collaged
 from facialgan.editing.engine import Engine
+from facialgan.editing.generators import Finisher
 from facialgan.editing.tone import Tone
 from facialgan.editing.translating import translated
 
@@ -20,6 +21,9 @@ class Restyle(Protocol):
 
 def render(engine: Engine, edits: Sequence[Edit]) -> list[Restyle | None]:
     """None for an edit that does not restyle: it moves the photo's own pixels."""
-    restyling, method = [edit for edit in edits if edit.restyles], collaged if engine.regional else translated
-    found: dict[Edit, Restyle] = dict(zip(restyling, method(engine, restyling) if restyling else [], strict=True))
+    if not (asked := [edit for edit in edits if edit.restyles]):
+        return [None] * len(edits)
+    generator = engine.generator
+    restyles = collaged(generator, asked) if isinstance(generator, Finisher) else translated(generator, asked)
+    found = dict[Edit, Restyle](zip(asked, restyles, strict=True))
     return [found.get(edit) for edit in edits]

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from facialgan.editing.alignment import Matrix, footprint_of, over, scale_of
 from facialgan.editing.changes import Edit
-from facialgan.editing.engine import Engine
+from facialgan.editing.generators import Translator
 from facialgan.editing.locate import Pixels
 from facialgan.editing.tone import Tone
 from facialgan.labels import BACKGROUND, Labels
@@ -51,22 +51,22 @@ class Translated:
         return result
 
 
-def translated(engine: Engine, edits: Sequence[Edit]) -> list[Translated]:
+def translated(generator: Translator, edits: Sequence[Edit]) -> list[Translated]:
     """A face is encoded once for each shape, however many styles follow."""
     contents = {edit: edit.portrait.latest.get(edit.target.tobytes(), ()) for edit in edits}
     if new := [edit for edit in edits if not contents[edit]]:
         crops, sources = [edit.portrait.crop for edit in new], [edit.portrait.labels for edit in new]
-        contents.update(zip(new, engine.contents(crops, sources, [edit.target for edit in new]), strict=True))
+        contents.update(zip(new, generator.contents(crops, sources, [edit.target for edit in new]), strict=True))
     for edit in new:
         latest = [*edit.portrait.latest.items(), (edit.target.tobytes(), contents[edit])]
         edit.portrait.latest = dict(latest[-CONTENTS_KEPT:])
-    pictures = engine.paint([contents[edit] for edit in edits], [_style(engine, edit) for edit in edits])
+    pictures = generator.paint([contents[edit] for edit in edits], [_style(generator, edit) for edit in edits])
     return list(map(Translated, edits, pictures))
 
 
-def _style(engine: Engine, edit: Edit) -> Tensor:
+def _style(generator: Translator, edit: Edit) -> Tensor:
     tables = [
-        share * (engine.random_styles(style) if isinstance(style, int) else (style or edit.portrait).styles)
+        share * (generator.random_styles(style) if isinstance(style, int) else (style or edit.portrait).styles)
         for style, share in edit.look.shares
     ]
     style, portrait, strength = torch.stack(tables).sum(0)[edit.domain], edit.portrait, edit.look.strength

@@ -9,6 +9,7 @@ from facialgan.editing.analyse import Portrait
 from facialgan.editing.changes import Edit
 from facialgan.editing.collaging import collaged
 from facialgan.editing.displacing import displace
+from facialgan.editing.generators import Finisher
 from facialgan.warping.anatomy import SIDE
 
 
@@ -18,9 +19,8 @@ def cut_out_again(edited: Image.Image, edits: Sequence[Edit], portrait: Portrait
     result, alpha = portrait.cut_out.copy(), portrait.cut_out.getchannel("A")
     before = Image.merge("RGBA", [*portrait.photo.split(), alpha])
     for edit in edits:
-        engine = edit.portrait.findings.engine
-        if edit.restyles and engine.regional:
-            collaged(engine, [edit])[0].outline(alpha, edit.portrait.matrix, edit.portrait.surroundings.person)
+        if edit.restyles and isinstance(generator := edit.portrait.findings.engine.generator, Finisher):
+            collaged(generator, [edit])[0].outline(alpha, edit.portrait.matrix, edit.portrait.surroundings.person)
         if edit.moves_pixels and edit.deformation.field is not None:
             displace(alpha, edit.portrait.matrix_to(SIDE), edit.deformation.field)
     edited = Image.merge("RGBA", [*edited.split(), alpha])

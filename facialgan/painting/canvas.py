@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from facialgan.tensors import stacked
 from facialgan.warping.anatomy import SIDE
 
 Picture = NDArray[np.float32]  # (H, W, 3) in [0, 1]
@@ -66,15 +66,10 @@ class Lesson:
         return Lesson(given, self.answer[:, ::-1], None if self.matte is None else self.matte[:, ::-1])
 
 
-def stacked(arrays: list[np.ndarray], device: torch.device) -> Tensor:
-    """(N, C, H, W), channels last."""
-    return torch.from_numpy(np.stack([np.atleast_3d(array) for array in arrays])).to(device).permute(0, 3, 1, 2)
-
-
-def inputs(canvases: list[Canvas], device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+def inputs(canvases: list[Canvas]) -> tuple[Tensor, Tensor, Tensor]:
     pictures, holes = [canvas.picture for canvas in canvases], [canvas.hole for canvas in canvases]
     guides = [canvas.guides for canvas in canvases]
-    return 2 * stacked(pictures, device) - 1, stacked(holes, device), stacked(guides, device)
+    return 2 * stacked(pictures) - 1, stacked(holes), stacked(guides)
 
 
 def hidden(picture: Picture, hole: Cover, known: Cover | None = None) -> Picture:

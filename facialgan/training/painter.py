@@ -1,6 +1,6 @@
 """Training a painter, by hiding its part of real faces."""
 
-import math
+from contextlib import closing
 from itertools import pairwise
 from typing import Protocol
 
@@ -18,10 +18,11 @@ from facialgan.device import Compute
 from facialgan.masks import resized
 from facialgan.networks.painter import Painter
 from facialgan.networks.parser import STAGES, Trunk
-from facialgan.painting.canvas import Lesson, inputs, stacked
+from facialgan.painting.canvas import Lesson, inputs
 from facialgan.pretrained import fold_batch_norms
-from facialgan.training.loop import train
-from facialgan.training.supervised import rate_at
+from facialgan.tensors import stacked
+from facialgan.training.loaders import ahead
+from facialgan.training.supervised import follow, rate_at
 from facialgan.training.tracking import Tracker
 from facialgan.warping.anatomy import SIDE, Anatomy
 
@@ -101,13 +102,10 @@ def train_painter(
     compute.place(painter).train()
     critic, features = compute.place(Critic(painter.width)), compute.place(fold_batch_norms(trunk))
     optimisers = [torch.optim.Adam(net.parameters(), betas=(0.5, 0.99), fused=True) for net in (painter, critic)]
+    batches = ahead(lambda index: _as_tensors(lessons.at(index) or lessons.at(0)), compute.device)
 
     def step(index: int, progress: float) -> dict[str, Tensor]:
-        batch = lessons.at(index) or lessons.at(0)
-        picture, hole, guides = inputs([lesson.canvas for lesson in batch], compute.device)
-        real = 2 * stacked([lesson.answer for lesson in batch], compute.device) - 1
-        matte = stacked([one.canvas.hole if one.matte is None else one.matte for one in batch], compute.device)
-        searched = hole * hole.new_tensor([lesson.matte is not None for lesson in batch])[:, None, None, None]
+        picture, hole, guides, real, matte, searched = (x.to(compute.device, non_blocking=True) for x in next(batches))
         area = hole - searched
         with compute.autocast():
             paint, needed = painter(picture, hole, guides)
@@ -127,11 +125,19 @@ def train_painter(
             optimiser.step()
         return {key: value.detach() for key, value in (terms | texture | judging).items()}
 
-    steps = schedule.steps or math.ceil(schedule.epochs * len(faces) / schedule.batch)
-    for _ in train(step, name=name, batch=schedule.batch, steps=steps, minutes=schedule.minutes, tracker=tracker):
-        pass
+    with closing(batches):
+        follow(schedule, step, len(faces), name, tracker)
     painter.eval().requires_grad_(False)
     return True
+
+
+def _as_tensors(lessons: list[Lesson]) -> tuple[Tensor, ...]:
+    """The painter's three inputs, the answers, where paint is needed, and where it is to find that out."""
+    picture, hole, guides = inputs([lesson.canvas for lesson in lessons])
+    real = 2 * stacked([lesson.answer for lesson in lessons]) - 1
+    matte = stacked([one.canvas.hole if one.matte is None else one.matte for one in lessons])
+    searched = hole * hole.new_tensor([lesson.matte is not None for lesson in lessons])[:, None, None, None]
+    return picture, hole, guides, real, matte, searched
 
 
 def _of_texture(

@@ -1,7 +1,7 @@
 """Training the parser."""
 
 from collections.abc import Mapping
-from itertools import count
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -16,7 +16,7 @@ from facialgan.data.shards import Faces, FaceSet
 from facialgan.device import Compute
 from facialgan.labels import Labels
 from facialgan.networks.parser import Parser
-from facialgan.painting.canvas import stacked
+from facialgan.tensors import stacked
 from facialgan.training.supervised import fit
 from facialgan.training.tracking import Tracker
 
@@ -30,7 +30,7 @@ def train_parser(
     parser: Parser, faces: FaceSet, schedule: Schedule, seed: int, compute: Compute, tracker: Tracker
 ) -> None:
     """One face of each batch wears glasses, which are otherwise too rare to be learned in minutes."""
-    steps, wearers = count(), _wearers(faces)
+    wearers = _wearers(faces)
     bare = np.array([part.name in BARE for part in faces.scheme.parts], np.float32)
 
     def snapshot(image: Tensor, labels: Tensor, random: Generator) -> tuple[snapshots.Picture, Labels]:
@@ -41,18 +41,19 @@ def train_parser(
             parts[hidden] = parser.in_front
         return snapshots.degraded(picture, random), parts
 
-    def losses(batch: Faces) -> Mapping[str, Tensor]:
-        random = np.random.default_rng([seed, step := next(steps)])
+    def vary(batch: Faces, step: int) -> Faces:
+        random = np.random.default_rng([seed, step])
         if wearers:
             wearer = faces.take([random.choice(wearers)], [random.random() < 0.5])
             batch.image[:1], batch.labels[:1], batch.domain[:1] = wearer.image, wearer.labels, wearer.domain
-        taken = [
-            snapshot(image, labels, random) for image, labels in zip(batch.image.cpu(), batch.labels.cpu(), strict=True)
-        ]
+        taken = [snapshot(image, labels, random) for image, labels in zip(batch.image, batch.labels, strict=True)]
         pictures, maps = zip(*taken, strict=True)
-        logits, domain = parser.parts(2 * stacked(list(pictures), compute.device) - 1)
         # The logits have half the resolution. In turn, each of a logit's four pixels gives its label.
-        truth = torch.from_numpy(np.stack(maps)[:, step % 2 :: 2, step // 2 % 2 :: 2]).to(compute.device).long()
+        halved = torch.from_numpy(np.stack(maps)[:, step % 2 :: 2, step // 2 % 2 :: 2].copy())
+        return replace(batch, image=2 * stacked(pictures) - 1, labels=halved)
+
+    def losses(batch: Faces) -> Mapping[str, Tensor]:
+        (logits, domain), truth = parser.parts(batch.image), batch.labels.long()
         chances, truth = logits.permute(0, 2, 3, 1).flatten(0, 2).float().log_softmax(1), truth.flatten()
         right = chances.gather(1, truth[:, None])[:, 0]
         # Dice weighs the small parts as much as the face, which cross-entropy alone is slow to do.
@@ -65,7 +66,7 @@ def train_parser(
             "domain": DOMAIN_WEIGHT * F.cross_entropy(domain.float(), batch.domain),
         }
 
-    fit(parser, losses, faces, schedule, seed, "parser", compute, tracker)
+    fit(parser, losses, faces, schedule, seed, "parser", compute, tracker, vary)
 
 
 def _wearers(faces: FaceSet) -> list[int]:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -13,12 +12,9 @@ from facialgan.training.distributed import Replicas
 
 AVERAGED = ("generator", "mapping_network", "style_encoder")
 
-Piece = TypeVar("Piece")
-Pass = TypeVar("Pass")
-
 
 @dataclass
-class Updates(Generic[Piece]):
+class Updates[Piece]:
     """Those of one iteration."""
 
     pieces: Sequence[Piece]
@@ -27,7 +23,7 @@ class Updates(Generic[Piece]):
     compute: Compute
     log: dict[str, Tensor] = field(default_factory=dict)
 
-    def share(self, forward: Callable[[Piece], Pass]) -> Pass | None:
+    def share[Pass](self, forward: Callable[[Piece], Pass]) -> Pass | None:
         """A pass for several updates to use. None with accumulation, which is meant to save the memory of its graph."""
         with self.compute.autocast():
             return forward(self.pieces[0]) if len(self.pieces) == 1 else None
@@ -49,7 +45,7 @@ class Updates(Generic[Piece]):
 class Objective:
     """What a recipe's updates minimise."""
 
-    def iterate(self, updates: Updates, progress: float, warming_up: bool) -> None:
+    def iterate(self, updates: Updates, progress: float | Tensor, warming_up: bool) -> None:
         """Make the updates of one iteration. While `warming_up`, only the discriminator's."""
         raise NotImplementedError
 

@@ -19,7 +19,7 @@ from data_prep import prepare
 from data_prep.drawn import write_drawn_faces
 from evaluation.judges.panel import Pretrained
 from evaluation.metrics.distances import frechet_distance
-from evaluation.metrics.lpips import trunk_weights
+from evaluation.metrics.lpips import linear_weights, trunk_weights
 from evaluation.metrics.style_transfer import StyleTransfer
 from evaluation.metrics.summary import Accumulator, Summary
 from evaluation.scores import Scores, average
@@ -90,7 +90,8 @@ def benchmark(bundle: Bundle, dataset: Dataset, config: EvaluationConfig, source
 def stock_lpips(net: str, trunk: State) -> nn.Module:
     """The lpips package's own module, on given weights."""
     with warnings.catch_warnings(action="ignore"):  # it calls torchvision in a deprecated way
-        module = lpips.LPIPS(net=net, pnet_rand=True, verbose=False)
+        module = lpips.LPIPS(net=net, pretrained=False, pnet_rand=True, verbose=False)
+    module.load_state_dict(linear_weights(net), strict=False)
     module.net.load_state_dict({key: trunk[f"features.{key.partition('.')[2]}"] for key in module.net.state_dict()})
     return module
 

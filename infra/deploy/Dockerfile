@@ -1,7 +1,7 @@
 # One image for Ray's nodes, the flow, Prefect and MLflow. From the root of the repository:
 #   docker build -f infra/deploy/Dockerfile -t facialgan:0.2.0 .
 # Torch's wheels bring CUDA with them, so a GPU host needs only its driver and NVIDIA's container toolkit.
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-bookworm
 
 # torch.compile needs a C and a C++ compiler.
 # hadolint ignore=DL3008

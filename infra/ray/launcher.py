@@ -23,6 +23,7 @@ from infra.settings import Settings
 
 LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 MAX_TEMP_PATH = 25  # bytes: Ray's socket paths under it must fit the system's limit of 107
+CPUS_PER_GPU = 13
 MAX_WAIT_SECONDS = 30 * 60  # for room on the cluster: long enough for a lost node to be replaced
 
 
@@ -42,9 +43,9 @@ class Resources:
         return sum(self.gpus if self.use_gpu else self.cpus)
 
     def cpus_per_worker(self, workers: int) -> int:
-        """The most that lets every worker be placed. A worker on a GPU needs few."""
+        """The most that lets every worker be placed. A worker on a GPU needs only one more than its loaders."""
         if self.use_gpu:
-            return min(4, *(cpus // gpus for cpus, gpus in zip(self.cpus, self.gpus, strict=True) if gpus))
+            return min(CPUS_PER_GPU, *(cpus // gpus for cpus, gpus in zip(self.cpus, self.gpus, strict=True) if gpus))
         fitting = (n for n in range(1, max(self.cpus) + 1) if sum(cpus // n for cpus in self.cpus) >= workers)
         return max(fitting, default=1)
 

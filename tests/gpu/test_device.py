@@ -19,6 +19,7 @@ from facialgan.images import labels_image
 from facialgan.training import distributed, feed, gan
 from facialgan.training.batches import make_batch
 from facialgan.training.checkpoint import Checkpoint, capture, restore
+from facialgan.training.loaders import LOADERS
 from flows.bench.train import noise_pairing
 from tests.tiny import CPU, tiny_config, tiny_segmenter
 
@@ -43,9 +44,9 @@ class Run:
         self.state = gan.GanState(self.config, "ab", tiny_segmenter(), compute)
         self.batch = make_batch(noise_pairing(4, 32), self.config, 0, 0, compute.device)
 
-    def step(self):
+    def step(self, progress=0.0):
         """The losses, and the size of each network's gradient as Adam has recorded it."""
-        found = {name: value.item() for name, value in gan.step(self.state, self.batch, 0, 0.0).items()}
+        found = {name: value.item() for name, value in gan.step(self.state, self.batch, 0, progress).items()}
         for name, optimiser in self.state.optimisers.items():
             found[name] = sum(moments["exp_avg_sq"].sum().item() for moments in optimiser.state.values()) ** 0.5
         return found
@@ -72,6 +73,20 @@ def test_a_step_never_waits_for_the_gpu(preset):
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert all(value.is_cuda and value.isfinite() for value in terms.values())
+
+
+@needs_gpu
+def test_a_recording_follows_the_batch_the_progress_and_the_rate(preset):
+    recorded, plain = Run(preset), Run(preset, compile=False)
+    for step in range(gan.UNRECORDED + 3):
+        for run in (recorded, plain):
+            run.batch = make_batch(noise_pairing(4, 32, step), run.config, step, 0, HERE.device)
+        assert recorded.step(step / 6) == pytest.approx(plain.step(step / 6), rel=0.02, abs=1e-4)
+    assert recorded.state.recording and not plain.state.recording
+    before = (weights := next(recorded.state.networks["discriminator"].parameters())).clone()
+    recorded.state.optimisers["discriminator"].defaults["lr"] = 1.0
+    recorded.step()
+    assert (weights - before).abs().max() > 0.01
 
 
 @pytest.mark.slow
@@ -103,7 +118,7 @@ def test_loaders_bring_each_batch_to_the_device_after_it_has_begun_to_work(prese
         pairing=lambda step: noise_pairing(4, 32, step), face_set=noise_pairing(1, 32)
     )  # writing shards needs more packages
     monkeypatch.setattr(feed, "Stream", lambda *_: noise)
-    monkeypatch.setitem(feed.LOADERS, "cpu", feed.LOADERS["cuda"])
+    monkeypatch.setitem(LOADERS, "cpu", 2)
     for step, (batch, _) in enumerate(islice(feed.feed(noise.face_set, run.config, HERE.device), 6)):
         torch.testing.assert_close(batch, make_batch(noise.pairing(step), run.config, step, 0, HERE.device))
 

@@ -25,7 +25,7 @@ from facialgan.data.shards import FaceSet
 from facialgan.device import Compute
 from facialgan.images import labels_image
 from facialgan.labels import NOSE, SKIN
-from facialgan.training import feed
+from facialgan.training.loaders import LOADERS
 from facialgan.training.retouching import equip, trained_painters, trained_parser
 from facialgan.training.run import GanRun
 from facialgan.training.segmenter import train_segmenter
@@ -42,7 +42,7 @@ def gpu(monkeypatch):
     if torch.cuda.is_available():
         return nullcontext()
     monkeypatch.setattr(Compute, "choose", lambda precision="auto", device=None: Compute(GPU, "fp32"))
-    monkeypatch.setitem(feed.LOADERS, "cuda", 0)
+    monkeypatch.setitem(LOADERS, "cuda", 0)
     return PretendGpu()
 
 

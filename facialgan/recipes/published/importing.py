@@ -11,6 +11,7 @@ from facialgan.bundle import Bundle
 from facialgan.checksums import sha256_of
 from facialgan.config.model import ModelConfig
 from facialgan.errors import InputError
+from facialgan.pretrained import read_torch_file
 
 DOMAINS = ("female", "male")
 NETWORKS = ("generator", "mapping_network", "style_encoder")
@@ -62,6 +63,8 @@ def _read(file: Path) -> Any:
     if not file.is_file():
         raise InputError(f"{file} is not a file.")
     try:
-        return torch.load(file, map_location="cpu", weights_only=True)
+        return read_torch_file(file)
+    except InputError:
+        raise
     except Exception as error:  # an unpickler fails in any way at all
         raise InputError(f"{file} is damaged, or is not a torch file of plain tensors.") from error

@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TypeVar
 
 import psutil
 
@@ -15,8 +14,6 @@ ADDRESSES = {name: f"10.77.0.{n}" for n, name in enumerate(("services", "head", 
 # When the first process in these namespaces ends, or the `unshare` above it, the kernel ends all the others.
 UNSHARE = ("unshare", "--net", "--mount", "--uts", "--pid", "--fork", "--mount-proc", "--kill-child")
 PATIENCE_SECONDS = 300
-
-Result = TypeVar("Result")
 
 
 def run_isolated(module: str, *arguments: str) -> int:
@@ -92,7 +89,7 @@ class Network:
         """Start a process that must go on running."""
         self._servers[name] = host, self.start(host, name, *command, **env)
 
-    def wait(self, what: str, look: Callable[[], Result | None]) -> Result:
+    def wait[Result](self, what: str, look: Callable[[], Result | None]) -> Result:
         """Until `look` finds something. An OSError means not yet."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         while time.monotonic() < deadline:

@@ -10,15 +10,15 @@ from facialgan.data.manifest import Dataset
 from facialgan.data.shards import FaceSet
 from facialgan.data.stream import Stream
 from facialgan.errors import InputError
-from facialgan.training import feed as feeding
 from facialgan.training.batches import make_batch
 from facialgan.training.feed import feed
+from facialgan.training.loaders import LOADERS
 from tests.tiny import CPU, tiny_config
 
 
 @pytest.fixture(autouse=True, params=[0, 2], ids=["inline", "loaders"])
 def loaders(request, monkeypatch):
-    monkeypatch.setitem(feeding.LOADERS, "cpu", request.param)
+    monkeypatch.setitem(LOADERS, "cpu", request.param)
 
 
 @pytest.mark.parametrize("preset", ["small", "paper"])
