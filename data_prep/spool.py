@@ -56,7 +56,7 @@ class Sample:
 def spool_face(face: Decoded, size: int, scheme: Scheme, spool: Path) -> Sample:
     """The picture becomes a PPM file: PNG would save two fifths of the space, at 70 times the cost of writing."""
     labels = resize_labels(face.labels, size)
-    if not scheme.merged.group(classes := np.array(classes_in(labels))).any():
+    if not scheme.merged.group(classes := np.array(classes_in(labels), np.uint8)).any():
         raise InputError("its mask is blank")
     pixels = face.image.resize((size, size), Image.Resampling.LANCZOS, reducing_gap=3.0).tobytes()
     image, png = b"P6\n%d %d\n255\n" % (size, size) + pixels, io.BytesIO()

@@ -30,7 +30,7 @@ Advance = Callable[[int], None]  # is told how many more sources are done
 def shuffled(faces: FaceSet, domain: int, seed: int) -> Tensor:
     """The indices of a domain's faces. Every subset that is scored is a prefix of these."""
     members = torch.nonzero(faces.domain == domain)[:, 0]
-    return members[np.random.default_rng([seed, domain]).permutation(len(members))]
+    return members[np.random.default_rng([seed, domain]).permutation(len(members)).tolist()]
 
 
 def people_among(identities: Tensor) -> int:

@@ -51,5 +51,5 @@ def spread(values: Plane, known: np.ndarray, cell: float) -> Plane:
 def adjoining(shape: Shape, seeds: Shape) -> Shape:
     """The pieces of a shape that hold some of the seeds."""
     count, pieces = cv2.connectedComponents(shape.view(np.uint8))
-    chosen = np.bincount(pieces[seeds & shape], minlength=count) > 0
-    return chosen.take(np.asarray(pieces, np.int32))
+    numbers = np.asarray(pieces, np.int32)
+    return (np.bincount(numbers[seeds & shape], minlength=count) > 0).take(numbers)

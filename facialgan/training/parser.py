@@ -44,7 +44,7 @@ def train_parser(
     def vary(batch: Faces, step: int) -> Faces:
         random = np.random.default_rng([seed, step])
         if wearers:
-            wearer = faces.take([random.choice(wearers)], [random.random() < 0.5])
+            wearer = faces.take([int(random.choice(wearers))], [random.random() < 0.5])
             batch.image[:1], batch.labels[:1], batch.domain[:1] = wearer.image, wearer.labels, wearer.domain
         taken = [snapshot(image, labels, random) for image, labels in zip(batch.image, batch.labels, strict=True)]
         pictures, maps = zip(*taken, strict=True)

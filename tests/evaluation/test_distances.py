@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from pytorch_fid import fid_score, inception
 from safetensors.torch import load_file
+from scipy.linalg import sqrtm
 from torchvision import models, transforms
 
 from data_prep.drawn import draw_face
@@ -38,7 +40,9 @@ def stock_distance(a, b):
     distance and spares SciPy the root of a 2048 x 2048 matrix."""
     a, b = np.asarray(a, np.float64), np.asarray(b, np.float64)
     span = np.linalg.qr(np.concatenate([a, b]).T)[0]
-    return fid_score.calculate_frechet_distance(*(f(x @ span) for x in (a, b) for f in (lambda x: x.mean(0), cov)))
+    former_scipy = SimpleNamespace(sqrtm=lambda x, disp: (sqrtm(x), None))  # pytorch-fid passes what SciPy has dropped
+    with patch.object(fid_score, "linalg", former_scipy):
+        return fid_score.calculate_frechet_distance(*(f(x @ span) for x in (a, b) for f in (lambda x: x.mean(0), cov)))
 
 
 def cov(x):

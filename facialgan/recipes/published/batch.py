@@ -48,9 +48,9 @@ def published_edit(
     labels: Labels, donor: Labels, iteration: np.random.Generator, scheme: Scheme
 ) -> tuple[Labels, np.ndarray, np.ndarray]:
     """One part, borrowed if the donor's lies near enough; its flag; and its window for each of the two guides."""
-    part = iteration.choice([part for part in scheme.editable.values() if part in WINDOWS])
+    part = int(iteration.choice([part for part in scheme.editable.values() if part in WINDOWS]))
     edited = np.equal(list(scheme.features.values()), part)
-    windows = np.rint(iteration.choice(WINDOWS[part], 2) * len(labels) / 256).astype(np.int64)
+    windows = np.rint(iteration.choice(np.array(WINDOWS[part]), 2) * len(labels) / 256).astype(np.int64)
     fits = masks.overlap(labels == part, donor == part) > MIN_OVERLAP[part]
     return (
         masks.redraw(labels, part, donor == part, scheme) if fits else labels,

@@ -63,9 +63,10 @@ class Trap:
         return self.file.touch, ()
 
 
-def test_a_checkpoint_cannot_run_code(tmp_path):
-    torch.save({"generator": Trap(tmp_path / "ran")}, tmp_path / "trap.ckpt")
-    with pytest.raises(InputError, match="plain tensors"):
+@pytest.mark.parametrize(("zipped", "message"), [(True, "plain tensors"), (False, "old format.*convert it")])
+def test_a_checkpoint_cannot_run_code(tmp_path, zipped, message):
+    torch.save({"generator": Trap(tmp_path / "ran")}, tmp_path / "trap.ckpt", _use_new_zipfile_serialization=zipped)
+    with pytest.raises(InputError, match=message):
         import_checkpoint(tmp_path / "trap.ckpt")
     assert not (tmp_path / "ran").exists()
 
