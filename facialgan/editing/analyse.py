@@ -12,6 +12,7 @@ from torch import Tensor
 
 from facialgan.editing.alignment import Matrix, invert, warp
 from facialgan.editing.engine import Engine
+from facialgan.editing.glints import without_glints
 from facialgan.editing.locate import Located
 from facialgan.editing.surroundings import Surroundings
 from facialgan.editing.tone import Tone
@@ -34,7 +35,8 @@ class _Findings:
 
     @cached_property
     def fine(self) -> list[tuple[Labels, int]]:
-        return self.engine.segment([face.fine_crop for face in self.faces])
+        found = self.engine.segment([face.fine_crop for face in self.faces])
+        return [(without_glints(labels, self.engine.scheme), domain) for labels, domain in found]
 
     @cached_property
     def segmented(self) -> list[tuple[Labels, int]]:

@@ -35,7 +35,7 @@ class Retouching:
         canvas = teeth.canvas(self._view(window), window, opening.lips, opening.new_from, opening.dark)
         # It fades in with the first pixel of the opening, so that the slider has no step.
         opacity = canvas.hole * ease(opening.change) * ease(4 * window.cut(anatomy.freedom))
-        self._lay(window, paint(canvas)[0], opacity)
+        self._lay(window, teeth.lit(paint(canvas)[0], canvas), opacity)
 
     def folds(self, paint: Paint, deformation: Deformation) -> None:
         """The skin stays the photo's, shaded by how the painter imagines it after the change over how before it."""
@@ -46,6 +46,7 @@ class Retouching:
         change = (after[..., 0] - before[..., 0]) * weight
         change -= weight * cv2.GaussianBlur(change, (0, 0), 14) / (cv2.GaussianBlur(weight, (0, 0), 14) + 1e-3)
         change = cv2.GaussianBlur(change, (0, 0), 0.8) * folds.beside_the_mouth(deformation.result)
+        change += deformation.smile * weight * folds.of_a_smile(deformation.result)
         change = deformation.expression * DEEPEST_FOLD * np.tanh(change / DEEPEST_FOLD)
         gain = np.exp(change[..., None] * (1 if self.tone else SHADOW) * np.ones(3, np.float32)).astype(np.float32)
         if box := footprint_of(weight, self.matrix, self.picture.size):

@@ -6,11 +6,13 @@ from numpy.random import Generator
 
 from facialgan.data.snapshots import retoned
 from facialgan.painting.canvas import Canvas, Cover, Lesson, Picture, Window, hidden
-from facialgan.warping.anatomy import Anatomy, distance_to
+from facialgan.warping.anatomy import SIDE, Anatomy, distance_to
 from facialgan.warping.field import ease
 
 TEXTURED = False  # the photo keeps its own skin, and invented texture would blotch it
 WINDOW = Window((127.5, 180), 0.8, (112, 96))
+FOLD, SHINE = 0.16, 0.05  # of log brightness
+FOLD_WIDTH, BESIDE_THE_CORNER = 5, 5  # pixels
 
 
 def canvas(picture: Picture, anatomy: Anatomy) -> Canvas:
@@ -34,6 +36,24 @@ def beside_the_mouth(anatomy: Anatomy) -> Cover:
             )
             cv2.polylines(lines, [path.astype(np.int32)], False, 1)
     return ease((20 - distance_to(lines > 0)) / 12)
+
+
+def of_a_smile(anatomy: Anatomy) -> Cover:
+    """In the crop, a change of log brightness: each raised cheek turns into shadow at its fold, and shines above it."""
+    change = np.zeros(anatomy.labels.shape, np.float32)
+    if not (lips := anatomy.lips) or not anatomy.pieces["nose"]:
+        return change
+    left, top, width, height = cv2.boundingRect(anatomy.pieces["nose"][0].view(np.uint8))
+    x, y = np.arange(SIDE, dtype=np.float32)[None], np.arange(SIDE, dtype=np.float32)[:, None]
+    for side, wing, end in ((-1, left, 0), (1, left + width, -1)):
+        start, (corner, level) = top + 0.72 * height, (lips.columns[end], lips.upper[end])
+        along = np.clip((y - start) / max(level - start, 8), -0.5, 3)  # 0 beside the nose and 1 beside the mouth
+        reach = max(side * (corner - wing), 0) + BESIDE_THE_CORNER
+        outside = side * (x - wing) - reach * along * (2.5 - along) / 1.5
+        fold = ease(outside / 2.5 + 0.7) * np.exp(-np.maximum(outside, 0) / FOLD_WIDTH)
+        change -= FOLD * fold * ease(2.5 * along + 0.3) * ease(1.9 - along)
+        change += SHINE * np.exp(-(((outside - 17) / 11) ** 2)) * ease(3 * along + 1.5) * ease(1.3 - 1.4 * along)
+    return change
 
 
 def suits(anatomy: Anatomy) -> float:

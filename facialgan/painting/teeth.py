@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from facialgan.data.snapshots import retoned
+from facialgan.data.snapshots import LUMA, retoned
 from facialgan.painting.canvas import Canvas, Cover, Lesson, Picture, Window, hidden
 from facialgan.warping.anatomy import Anatomy, Curve, Lips, distance_to
 from facialgan.warping.field import ease
@@ -14,6 +14,9 @@ TEXTURED = True
 SIZE = (144, 80)
 WIDTH = 120  # of the mouth in its window, so that each tooth is always in much the same place
 CORNERS = 0.1  # the dark share of a usual smile
+WARMTH = 0.4  # the least share that teeth have of the face's log of red over blue
+IVORY = np.array([0.7, 0.15, -0.3])  # a change of log colour that adds 1 to that
+RECEDING = 0.45  # of log brightness, at the corners
 RIM = 4.5  # pixels of the lips' inner edges that are painted too: they curve into shadow
 
 
@@ -46,6 +49,21 @@ def canvas(picture: Picture, view: Window, lips: Lips, new_from: Curve, dark: fl
     below, above = (np.cumsum(rows, 0) / 24 for rows in (opening, opening[::-1]))
     guides = np.dstack([opening, below * opening, above[::-1] * opening, np.full_like(opening, 0.6 - 1.5 * dark)])
     return Canvas(hidden(picture, hole), hole, guides)
+
+
+def lit(paint: Picture, given: Canvas) -> Picture:
+    """A painter gives teeth an even, average white. Real ones recede into shadow, and take some hue from the face.
+
+    Paint that goes on from the photo's own teeth has their light already.
+    """
+    opening, own = given.guides[..., 0], given.hole == 0
+    if not opening.any() or opening[own].any():
+        return paint
+    teeth, face = np.average(paint, (0, 1), opening * (paint @ LUMA) ** 2 + 1e-9), given.picture[own].mean(0)
+    teeth_warmth, face_warmth = (np.log((red + 0.02) / (blue + 0.02)) for red, _, blue in (teeth, face))
+    aside = np.abs(np.arange(SIZE[0]) - (SIZE[0] - 1) / 2)[:, None] / (WIDTH / 2)
+    change = max(WARMTH * face_warmth - teeth_warmth, 0) * IVORY - RECEDING * aside**2
+    return (paint * np.exp(cv2.GaussianBlur(opening, (0, 0), 0.8)[..., None] * change)).clip(0, 1).astype(np.float32)
 
 
 def suits(anatomy: Anatomy) -> float:

@@ -17,7 +17,6 @@ Curve = NDArray[np.float64]  # a value for each column of the mouth
 SIDE = 256
 SPECK = 0.1  # a piece under this share of a part's largest is a stray label
 NARROWEST_MOUTH = 8
-NARROWEST_OPENING = 0.33  # of its width; less is a highlight on the lower lip that passes for teeth
 LEAST_EYE, LEAST_THING, LEAST_GLASSES = 20, 30, 150  # pixels; fewer are stray labels
 PUPILS = (96, 122), (159, 122)  # where a crop puts them
 MIDDLE = np.s_[100:200, 88:168]  # what is there is of the face that the crop was made for
@@ -107,7 +106,6 @@ class Anatomy:
         box = np.s_[top : top + height, left : left + width]
         mouth, rows = self.pieces["mouth"][0][box], np.arange(height)[:, None]
         inside = mouth & self.shape("mouth")[box] & ("lips" in self.scheme.numbers)
-        inside &= inside.any(0).mean() > NARROWEST_OPENING
         gap, thickness = inside.sum(0), np.maximum(mouth.sum(0), 1)
         light = np.log(self.crop[box].mean(2) + 20)
         off_centre = (rows - (rows * mouth).sum(0) / thickness) / (thickness / 2 + 2)

@@ -24,6 +24,7 @@ class Deformation:
     field: Field | None = None
     opening: Opening | None = None
     expression: float = 0.0  # 0 to 1: how much of the motion is of the kind that creases the cheeks
+    smile: float = 0.0  # 0 to 1: how much of a smile has been added
 
     @cached_property
     def result(self) -> Anatomy:
@@ -51,7 +52,7 @@ class Deformation:
             if parts_lips:
                 done = self._parted(Parting.of_sliders(lips, smile, sliders.open_mouth))
             smile *= 1 - 0.6 * float(np.clip(lips.bend / BROAD_SMILE, 0, 1)) * (smile > 0)
-            done = replace(done, expression=min(done.expression + 3 * abs(smile), 1))
+            done = replace(done, expression=min(done.expression + 3 * abs(smile), 1), smile=max(smile, 0))
         if not (velocities := _velocities(done.result, done.opening.lips if done.opening else lips, sliders, smile)):
             return done
         return done._then(flowed(np.sum(velocities, 0) * face.freedom[..., None]))

@@ -14,9 +14,10 @@ Pair = Sequence[float] | np.ndarray  # x and y
 SURROUNDS = {"eyes": (3, 17), "brows": (2, 18), "nose": (2, 22), "mouth": (0, 15), "smile": (3, 28)}
 JAW_REACH = 44
 
-# What a smile of 1 does to a neutral face: about the mean of CelebA-HQ's smiles. Lengths are in half mouths.
-WIDENING, CORNER_LIFT, CHEEK_LIFT, NOSE_WIDENING, LID_LIFT = 1.2, 0.26, 0.11, 1.08, 0.07
-NEUTRAL_BEND = 0.03
+# What a smile of 1 does to a neutral face: about the mean of CelebA-HQ's open smiles. Lengths are in half mouths.
+WIDENING, CORNER_LIFT, CHEEK_LIFT, NOSE_WIDENING, LID_LIFT = 1.26, 0.32, 0.15, 1.1, 0.1
+NEUTRAL_BEND, NEUTRAL_WIDTH = 0.03, 50  # the latter in pixels
+STRETCHED_LIPS = 0.85  # of their thickness
 
 X, Y = (np.ascontiguousarray(places(SIDE)[..., axis]) for axis in (0, 1))
 
@@ -70,9 +71,11 @@ def of_smile(anatomy: Anatomy, lips: Lips, amount: float) -> Field:
     lift = half * (
         CORNER_LIFT + (amount > 0) * np.clip(NEUTRAL_BEND - lips.bend, 0, 0.1)
     )  # corners that droop have farther to go
-    swept = _swept(piece, (axis, level), (WIDENING ** max(amount, 0), 1), (0, -amount * lift))
-    outwards = np.log(WIDENING) * (across * half + middle - axis)
+    widening = WIDENING * np.clip(NEUTRAL_WIDTH / lips.width, 0.8, 1.2) ** 0.5  # pursed lips have farther to go
+    swept = _swept(piece, (axis, level), (widening ** max(amount, 0), 1), (0, -amount * lift))
+    outwards = np.log(widening) * (across * half + middle - axis)
     velocity = _velocity(_weight(anatomy, "smile", piece, swept), outwards, -lift * across**2 / 1.2)
+    velocity += of_lips(anatomy, lips, STRETCHED_LIPS)
     inside = ease(distance_to(~anatomy.face) / 12) * ease(distance_to(anatomy.area_of("eyes", "mouth")) / 12)
     for side in (-1, 1):
         cheek = inside * _blob((middle + 1.45 * side * half, level - 1.2 * half), (0.7 * half, 0.7 * half))

@@ -9,7 +9,8 @@ from facialgan.warping.anatomy import SIDE, Curve, Lips
 from facialgan.warping.field import Field, carried, ease
 
 AJAR = 0.07  # widths; a narrower opening shows too little of the teeth to build on
-SMILE_GAP, OPEN_GAP = 0.16, 0.3  # widths of the neutral mouth, at a smile of 1 and an opening of 1
+SMILE_GAP, OPEN_GAP = 0.19, 0.3  # widths of the neutral mouth, at a smile of 1 and an opening of 1
+RISING = 0.6  # the upper lip's share of a smile's gap
 PARTED = 0.95  # of the mouth's width; at its corners the lips stay together
 JAWS_APART = 0.45  # the dark share of a mouth that is opened by the jaw
 TEETH = 0.2  # widths; so much of an opening the teeth can fill
@@ -50,12 +51,12 @@ class Parting:
         bared = max(wanted - (lips.gap if lips.gap < AJAR * lips.width else 1.6 * lips.gap), 0)
         dropped = OPEN_GAP * lips.width * max(opening, 0)
         closed = 1 - (1 + min(smile, 0)) * (1 + min(opening, 0))
-        up = 0.68 * bared * arch**0.85 + 0.22 * dropped * arch - 0.4 * closed * gap
-        down = 0.32 * bared * arch**1.1 + 0.78 * dropped * arch - 0.6 * closed * gap
+        up = RISING * bared * arch**0.85 + 0.22 * dropped * arch - 0.4 * closed * gap
+        down = (1 - RISING) * bared * arch**1.1 + 0.78 * dropped * arch - 0.6 * closed * gap
         # Where closed lips press on each other their line is wavy. Parted, each takes a plain curve.
         middle = (lips.upper + lips.lower) / 2
         waves = (middle - np.polyval(np.polyfit(lips.along, middle, 2), lips.along)) * ease((up + down) / 8)
-        jaw = 0.3 * bared + 0.7 * dropped - 0.3 * closed * lips.gap
+        jaw = (1 - RISING) * bared + 0.7 * dropped - 0.3 * closed * lips.gap
         return cls(lips, up + 0.7 * waves, down - waves, jaw, JAWS_APART * dropped / max(dropped + lips.gap + bared, 1))
 
     @classmethod

@@ -130,10 +130,3 @@ def test_labels_of_no_face_at_all_give_a_finite_field(seed, cells, reshape):
     start = Deformation(before).following(target, True) if cells < 32 else Deformation(before)
     field = start.slid(reshape, parts_lips=True).field
     assert field is None or np.isfinite(field).all()
-
-
-def test_a_highlight_that_passes_for_teeth_does_not_move_the_line_of_the_lips():
-    face = drawn_anatomy(drawn_seed(smiling=False))
-    labels, (rows, columns) = face.labels.copy(), np.nonzero(face.shape("lips"))
-    labels[rows.max() - 4 : rows.max() - 1, int(columns.mean()) - 4 : int(columns.mean()) + 4] = MOUTH
-    assert np.array_equal(replace(face, labels=labels).lips.lower, face.lips.lower)
