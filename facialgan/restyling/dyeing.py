@@ -6,10 +6,11 @@ from facialgan.data.snapshots import LUMA
 from facialgan.restyling.collage import MIDDLE, Collage
 from facialgan.restyling.matting import matte
 from facialgan.restyling.planes import mixed, times
-from facialgan.restyling.tones import FLOOR, LEAST
+from facialgan.restyling.tones import FLOOR
 from facialgan.warping.field import ease
 
 BANDS = 9
+LEAST = 600  # square units. Less is the shine on a bald head, which passes for hair
 CROWN = 65  # its lower edge in the crop. Lower hair is in shadow, or bleached
 STEEPEST = 3.0  # of a tone curve; a steeper one shows the grain and the blocks of a JPEG
 
@@ -21,7 +22,7 @@ def dye_of(person: Collage) -> np.ndarray | None:
     if hair.sum() < least:
         return None
     crown = hair & (frame.y < CROWN) & (np.abs(frame.x - MIDDLE) < 70)
-    pixels = person.picture[crown if crown.sum() > 4 * least else hair]
+    pixels = person.picture[crown if crown.sum() > least else hair]
     return np.array([band.mean(0) for band in np.array_split(pixels[np.argsort(pixels @ LUMA)], BANDS)])
 
 

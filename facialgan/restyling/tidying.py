@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from facialgan.data.snapshots import LUMA
 from facialgan.labels import Labels
 from facialgan.masks import Shape
-from facialgan.restyling.collage import CHIN, FACE, REGIONS, Collage
+from facialgan.restyling.collage import CHIN, EYES, FACE, REGIONS, Collage
 from facialgan.restyling.matting import nearest, plain_behind
 from facialgan.restyling.planes import adjoining, dot
 
@@ -14,7 +15,10 @@ LEAST_HAT = 2500  # square units
 TOP_OF_EARS, LOBES = 105, 185
 REACH = 16  # how far from the labels' edge colour may overrule them
 PASSES = 2
+SEAM = 4
 INVISIBLE = 3e-4  # a squared difference of colour
+CLEARLY, ALIKE = 4, 0.02  # times nearer to one colour than to another, and at the farthest, as squares
+HUE_FIRST = (2.5 * np.eye(3) - 1.9 / 3).astype(np.float32)  # weighs a difference of hue above one of shading
 BUSY = 0.025  # the unevenness of a backdrop in which anything might pass for hair
 
 
@@ -31,10 +35,17 @@ def tidied(person: Collage, others: Shape) -> Collage:
     by_neck = (frame.distance_to(person.shape("ears", "neck")) < 4) & (frame.y < CHIN + 18)
     hair &= adjoining(frame.distance_to(hair) < 5, by_face | by_neck | hat)
     regions[doubtful | (regions == REGIONS["hair"]) & ~hair] = REGIONS["background"]
-    open_air = adjoining(backdrop := regions == REGIONS["background"], np.broadcast_to(frame.y < CHIN, frame.shape))
-    if (islands := backdrop & ~open_air & ~others).any():  # in the chest or the clothes
-        regions[islands] = _nearest_of(person, "clothes", "neck")[islands]
     person = _with_shoulders(replace(person, regions=regions), others)
+    fair = person.picture @ LUMA > 0.35  # dark skin and cropped hair are too alike
+    for name, rival, where in (
+        ("neck", "clothes", frame.y > CHIN),
+        ("neck", "background", frame.y > CHIN + 20),
+        ("background", "clothes", frame.y < CHIN + 30),
+        ("skin", "hair", fair & (frame.y < EYES) & (frame.distance_to(person.shape("skin")) < REACH)),
+        ("neck", "hair", fair & (frame.y > CHIN) & (frame.distance_to(person.shape("neck")) < 2 * REACH)),
+    ):
+        person = _claimed(person, name, person.shape(rival) & ~others, where)
+    person = _with_whole_chest(person, others)
     for _ in range(PASSES if hair.any() else 0):
         person = _by_colour(person, others)
     return person
@@ -51,6 +62,30 @@ def _with_shoulders(person: Collage, others: Shape) -> Collage:
     ]
     worn = adjoining(clothes | low & (frame.blurred(6 * away[0] - away[1], 1) < -0.003), clothes)
     return replace(person, regions=np.where(worn, np.uint8(REGIONS["clothes"]), person.regions))
+
+
+def _with_whole_chest(person: Collage, others: Shape) -> Collage:
+    """No backdrop shows through the chest or the clothes, or along the seam between them."""
+    frame, backdrop = person.frame, person.shape("background")
+    seam = np.maximum(*(frame.distance_to(person.shape(name)) for name in ("neck", "clothes"))) < SEAM
+    open_air = adjoining(backdrop & ~seam, np.broadcast_to(frame.y < CHIN, frame.shape))
+    if not (islands := backdrop & ~open_air & ~others & (frame.y >= CHIN)).any():
+        return person
+    return replace(person, regions=np.where(islands, _nearest_of(person, "clothes", "neck"), person.regions))
+
+
+def _claimed(person: Collage, name: str, rival: Shape, where: Shape) -> Collage:
+    """A region goes on into its `rival` as far as pixels plainly have its colour, and not the rival's usual one."""
+    frame, own = person.frame, person.shape(name) & person.seen
+    if not (inner := frame.distance_to(~own) > 4).any() or not (rival & where).any():
+        return person
+    usual = np.median(person.picture[rival][::16], 0)
+    ours, theirs = (
+        dot(off := (person.picture - colour) @ HUE_FIRST, off)
+        for colour in (frame.spread(person.picture, inner, 24), usual)
+    )
+    alike = rival & where & (frame.blurred(np.maximum(CLEARLY * ours - theirs, ours - ALIKE) < 0, 1) > 0.5)
+    return replace(person, regions=np.where(alike & adjoining(alike | own, own), REGIONS[name], person.regions))
 
 
 def _by_colour(person: Collage, others: Shape) -> Collage:
