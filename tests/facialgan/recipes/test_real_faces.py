@@ -1,5 +1,7 @@
 import math
 
+import pytest
+
 from data_prep import prepare
 from facialgan.config.loading import load_config
 from facialgan.data.shards import FaceSet
@@ -11,6 +13,7 @@ from facialgan.training.segmenter import train_segmenter
 from facialgan.training.tracking import Tracker
 
 
+@pytest.mark.slow
 def test_the_paper_preset_trains_at_full_size_on_celebamask_hq(shared, tmp_path):
     config = load_config("paper", overrides=["training.batch=2", "segmenter.steps=2", "segmenter.batch=2"])
     dataset = prepare(str(shared / "data" / "CelebAMask-HQ-27.zip"), str(tmp_path / "shards"), 256, workers=1)
