@@ -2,7 +2,6 @@
 
 import copy
 import logging
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,10 +16,7 @@ from facialgan.networks.segmenter import Segmenter
 from facialgan.recipes import learning_of
 from facialgan.training.batches import split
 from facialgan.training.distributed import Replicas
-from facialgan.training.recording import Recording
 from facialgan.training.updates import AVERAGED, Objective, Updates
-
-UNRECORDED = 3  # steps
 
 log = logging.getLogger(__name__)
 
@@ -44,9 +40,6 @@ class GanState:
         frozen = {name: compute.place(network) for name, network in spec.frozen(self.recipe).items()}
         frozen["segmenter"] = copy.copy(segmenter)  # its own view, so that the average's is never compiled
         self.objective: Objective = spec.objective(**self.networks, **frozen, recipe=self.recipe)
-        self.recording: Recording | None = None
-        records = compute.device.type == "cuda" and self.replicas.world == 1 and self.recipe.compile is not False
-        self._until_recording = UNRECORDED if records else math.inf
 
     def compile(self, batch: Any) -> bool:
         """Say whether it was wanted and worked. A trial iteration, which steps nothing, builds every graph."""
@@ -67,18 +60,6 @@ class GanState:
             return False
         return True
 
-    def iterate(self, batch: Any, progress: float, warming_up: bool) -> dict[str, Tensor]:
-        """On one GPU, once everything is built and tuned, an iteration is recorded and from then on replayed."""
-        if self.recording is None and self._until_recording == 0:
-            self.recording = Recording(self._update, batch, self.optimisers.values(), self.compute.device)
-        self._until_recording -= not warming_up
-        return self.recording(batch, progress) if self.recording else self._update(batch, progress, warming_up)
-
-    def _update(self, batch: Any, progress: float | Tensor, warming_up: bool = False) -> dict[str, Tensor]:
-        updates = Updates(split(batch, self.recipe.accumulate), self.optimisers, self.replicas, self.compute)
-        self.objective.iterate(updates, progress, warming_up)
-        return updates.log
-
     def _adam(self, name: str) -> torch.optim.Adam:
         recipe = self.recipe
         rate = recipe.mapping_learning_rate if name == "mapping_network" else recipe.learning_rate
@@ -89,10 +70,10 @@ class GanState:
 def step(state: GanState, batch: Any, index: int, progress: float, warming_up: bool = False) -> dict[str, Tensor]:
     """The discriminator's updates, then the generator's, then the average. While `warming_up`, only the first."""
     for optimiser in state.optimisers.values():
-        group, rate = optimiser.param_groups[0], state.objective.pace(index, progress) * optimiser.defaults["lr"]
-        group["lr"] = group["lr"].fill_(rate) if state.recording else rate
-    terms = state.iterate(batch, progress, warming_up)
+        optimiser.param_groups[0]["lr"] = state.objective.pace(index, progress) * optimiser.defaults["lr"]
+    updates = Updates(split(batch, state.recipe.accumulate), state.optimisers, state.replicas, state.compute)
+    state.objective.iterate(updates, progress, warming_up)
     if not warming_up:
         with torch.no_grad():  # the average warms up, so that a short run is not mostly its initial weights
             torch._foreach_lerp_(*state.averaged_pairs, 1 - min(state.recipe.ema, (1 + index) / (10 + index)))
-    return terms
+    return updates.log

@@ -45,7 +45,7 @@ class Updates[Piece]:
 class Objective:
     """What a recipe's updates minimise."""
 
-    def iterate(self, updates: Updates, progress: float | Tensor, warming_up: bool) -> None:
+    def iterate(self, updates: Updates, progress: float, warming_up: bool) -> None:
         """Make the updates of one iteration. While `warming_up`, only the discriminator's."""
         raise NotImplementedError
 

@@ -61,7 +61,7 @@ def bare_step(config: Config, batch: int) -> tuple[Callable[[], None], dict[str,
 def bench_train(config: Config, batch: int | None = None, repeats: int = 3) -> dict[str, Any]:
     Compute.choose().prepare_for_training()
     step, facts = bare_step(config, batch or config.training.batch)
-    seconds = median_seconds(step, repeats, 1 if facts["device"] == "cpu" else gan.UNRECORDED + 1)
+    seconds = median_seconds(step, repeats)
     memory = peak_memory_mb() if facts["device"] == "cpu" else torch.cuda.max_memory_allocated() / 2**20
     return {**facts, "seconds": seconds, "peak_memory_mb": memory}
 

@@ -44,9 +44,9 @@ class Run:
         self.state = gan.GanState(self.config, "ab", tiny_segmenter(), compute)
         self.batch = make_batch(noise_pairing(4, 32), self.config, 0, 0, compute.device)
 
-    def step(self, progress=0.0):
+    def step(self):
         """The losses, and the size of each network's gradient as Adam has recorded it."""
-        found = {name: value.item() for name, value in gan.step(self.state, self.batch, 0, progress).items()}
+        found = {name: value.item() for name, value in gan.step(self.state, self.batch, 0, 0.0).items()}
         for name, optimiser in self.state.optimisers.items():
             found[name] = sum(moments["exp_avg_sq"].sum().item() for moments in optimiser.state.values()) ** 0.5
         return found
@@ -73,20 +73,6 @@ def test_a_step_never_waits_for_the_gpu(preset):
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert all(value.is_cuda and value.isfinite() for value in terms.values())
-
-
-@needs_gpu
-def test_a_recording_follows_the_batch_the_progress_and_the_rate(preset):
-    recorded, plain = Run(preset), Run(preset, compile=False)
-    for step in range(gan.UNRECORDED + 3):
-        for run in (recorded, plain):
-            run.batch = make_batch(noise_pairing(4, 32, step), run.config, step, 0, HERE.device)
-        assert recorded.step(step / 6) == pytest.approx(plain.step(step / 6), rel=0.02, abs=1e-4)
-    assert recorded.state.recording and not plain.state.recording
-    before = (weights := next(recorded.state.networks["discriminator"].parameters())).clone()
-    recorded.state.optimisers["discriminator"].defaults["lr"] = 1.0
-    recorded.step()
-    assert (weights - before).abs().max() > 0.01
 
 
 @pytest.mark.slow

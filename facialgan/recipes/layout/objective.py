@@ -51,7 +51,7 @@ class LayoutObjective(Objective):
     def pace(self, index: int, progress: float) -> float:
         return min(1, (1 + index) / RAMP_STEPS, LAST_RATE + (1 - progress) / ANNEAL_SHARE)
 
-    def iterate(self, updates: Updates[Batch], progress: float | Tensor, warming_up: bool) -> None:
+    def iterate(self, updates: Updates[Batch], progress: float, warming_up: bool) -> None:
         """One pass through G and the frozen features serves both updates."""
         shared = updates.share(self.paint)
         updates.make(["discriminator"], "critic", partial(self.discriminator_terms, painted=shared))

@@ -41,7 +41,7 @@ class PublishedObjective(Objective):
         for network in (self.style_encoder, self.discriminator, self.segmenter):
             network.compile(dynamic=False)
 
-    def iterate(self, updates: Updates[Batch], progress: float | Tensor, warming_up: bool) -> None:
+    def iterate(self, updates: Updates[Batch], progress: float, warming_up: bool) -> None:
         """G does not change before its own first update, so one pass serves that and the discriminator's."""
         shared = updates.share(partial(self.translate, guide=LATENT))
         for guide in GUIDES:
@@ -81,7 +81,7 @@ class PublishedObjective(Objective):
         return terms
 
     def generator_terms(
-        self, batch: Batch, guide: str, known: Translation | None, progress: float | Tensor
+        self, batch: Batch, guide: str, known: Translation | None, progress: float
     ) -> dict[str, Tensor]:
         recipe, (content, style, fake) = self.recipe, known or self.translate(batch, guide)
         _, second, windows = getattr(batch, guide)
