@@ -131,7 +131,7 @@ DEMO = replace(
     judges=JudgeConfig(
         classifier=Schedule(steps=100, batch=32, learning_rate=1e-3, minutes=0.4),
         classifier_size=64,
-        segmenter=Schedule(steps=200, batch=16, learning_rate=2e-2, minutes=0.4),
+        segmenter=Schedule(steps=200, batch=16, learning_rate=2e-2),  # cut short by a clock, it finds no part
         segmenter_width=12,
         segmenter_size=64,
         train_embedder=True,

@@ -51,11 +51,16 @@ def _group(help: str, commands: Sequence[Any]) -> typer.Typer:
     return group
 
 
+def _skip_the_last_collection() -> None:
+    if "triton" not in sys.modules:  # it would print a page about each of its objects that was not collected
+        gc.freeze()
+
+
 def main() -> None:
     os.environ.update(NO_TELEMETRY | direct_to_loopback())
     # Importing torch or MLflow makes a million objects that live for good; looking through them takes a second.
     gc.set_threshold(10_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_the_last_collection)
     show_messages()
     app = _group("Train, evaluate, ship and use FacialGAN.", COMMANDS)
     app.add_typer(_group("List, promote, import and export models.", MODELS), name="models")

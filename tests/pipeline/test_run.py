@@ -27,6 +27,7 @@ def test_training_goes_on_after_a_worker_is_killed(first):
     assert 0 < result["resumed_from"] < result["steps"] == 200
     assert "Training resumes from step" in command.err.read_text()
     assert "A worker has failed" in command.err.read_text()
+    assert "leaked" not in command.err.read_text()
 
 
 def test_the_result_names_the_model_the_report_and_what_was_not_measured(first):
